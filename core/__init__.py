@@ -1,0 +1,1 @@
+"""All the science. Imports neither qgis nor Qt."""

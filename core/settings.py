@@ -1,0 +1,56 @@
+"""How a setting's default, range, unit and help are declared. Standard library only.
+
+A field of a `Settings` class becomes the Processing parameter of the same name in upper case.
+"""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .errors import SettingsError
+
+METRES_PER_FOOT = 0.3048
+
+
+@dataclass(frozen=True)
+class Setting:
+    default: float | bool | None  # None makes it optional
+    label: str
+    help: str
+    unit: str = ""
+    low: float = -math.inf
+    high: float = math.inf
+    integer: bool = False
+    choices: tuple[str, ...] = ()  # the value is an index into these
+    advanced: bool = False
+
+    @property
+    def caption(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def check(self, value: float | None) -> None:
+        if value is None and self.default is None:
+            return
+        low, high = (0, len(self.choices) - 1) if self.choices else (self.low, self.high)
+        if value is None or not low <= value <= high:
+            raise SettingsError(f"{self.caption} must be from {low:g} to {high:g}, not {value}.")
+        if (self.integer or self.choices) and value != int(value):
+            raise SettingsError(f"{self.caption} must be a whole number, not {value}.")
+
+
+def setting(default: float | bool | None, label: str, help: str, **details: Any) -> Any:
+    """Declare a field of a `Settings` dataclass. `details` are those of `Setting`."""
+    return field(default=default, metadata={"setting": Setting(default, label, help, **details)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A group of settings that refuses values out of range."""
+
+    @classmethod
+    def declared(cls) -> dict[str, Setting]:
+        return {entry.name: entry.metadata["setting"] for entry in fields(cls)}
+
+    def __post_init__(self) -> None:
+        for name, declaration in self.declared().items():
+            declaration.check(getattr(self, name))
