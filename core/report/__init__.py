@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. Start from `document.Report`."""

@@ -1,0 +1,60 @@
+"""Figures for reports.
+
+They are drawn on a worker thread of a program that shares matplotlib with other plugins, so
+nothing here uses pyplot or changes `rcParams`.
+"""
+
+import base64
+import io
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+DOTS_PER_INCH = 160
+INK = "#22303c"
+FAINT = "#9aa5ae"
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def png_address(figure: "Figure") -> str:
+    """The figure in the reports' style, as a `data:` address."""
+    for axes in figure.axes:
+        _style(axes)
+    _keep_text_literal(figure)
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=DOTS_PER_INCH, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+
+
+def _style(axes: "Axes") -> None:
+    for side, spine in axes.spines.items():
+        spine.set_color(FAINT)
+        if side in ("top", "right") and axes.get_aspect() == "auto":  # maps keep their frame
+            spine.set_visible(False)
+    axes.tick_params(color=FAINT, labelcolor=INK, labelsize=8)
+    for text in (axes.xaxis.label, axes.yaxis.label, axes.title):
+        text.set(color=INK, fontsize=9)
+
+
+def _keep_text_literal(figure: "Figure") -> None:
+    """Stop matplotlib from reading a name such as `$x$` as a formula."""
+    from matplotlib.text import Text
+
+    for axes in figure.axes:
+        # Tick labels get their text only when asked for.
+        axes.get_xticklabels()
+        axes.get_yticklabels()
+    for text in figure.findobj(Text):
+        # The powers of ten on a log axis are matplotlib's own formulas.
+        if "$" in text.get_text() and not text.get_text().startswith(r"$\mathdefault{"):
+            text.set(parse_math=False, usetex=False)
