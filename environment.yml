@@ -10,8 +10,9 @@ dependencies:
   - scipy
   - pandas
   - rasterio
-  - shapely
+  - shapely>=2.1
   - geopandas
+  - pyproj
   - scikit-image
   - matplotlib-base
   - jinja2
@@ -28,3 +29,8 @@ dependencies:
   - python-build
   - hatchling
   - pip
+  - pip:
+      - bandit
+      - flake8-qgis
+      - pytest-qgis
+      - qgis-stubs

@@ -1,0 +1,1 @@
+"""What dev.py is made of. Not part of the plugin or the wheel."""

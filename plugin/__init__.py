@@ -1,0 +1,1 @@
+"""The plugin's life cycle in the QGIS window."""
