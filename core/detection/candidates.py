@@ -1,0 +1,125 @@
+"""The measured candidates of one tile. They do not depend on where the tile's edges fall."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..progress import Progress
+from ..raster.census import Census, screen
+from ..raster.grid import Box, Cells
+from ..raster.heights import HeightSource
+from .ground import ring_reach
+from .groups import rows_of
+from .hulls import clipped_hulls
+from .mounds import FOOT_RADII, Mounds, find_mounds
+from .outlines import trace_outlines
+from .settings import DetectionSettings
+from .surface import Blocks, Surface
+from .table import Columns, measure_outlines
+
+FIRST_MARGIN_M = 16.0
+FIRST_MARGIN_CELLS = 80  # coarse rasters can afford a wider one
+
+
+@dataclass(frozen=True)
+class TileSearch:
+    source: HeightSource
+    blocks: Blocks
+    settings: DetectionSettings
+    progress: Progress
+
+    def __call__(self, tile: Box) -> tuple[Columns | None, Census]:
+        """The candidates whose peaks lie in the tile, which is given in blocks."""
+        blocks, grid = self.blocks, self.source.grid
+        margin = max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution)
+        heights = self.source.read(self._window(tile, margin), self.progress)
+        census = screen(heights, tile.scaled(*blocks.cells))
+        tops = blocks.highest(heights)
+
+        # A narrow margin nearly always does. Widen it until no mound that matters is cut.
+        widest = 3 * self.settings.max_span
+        while True:
+            self.progress.check()
+            surface = Surface.of(tops, blocks, self.settings.max_height)
+            mounds, territory = find_mounds(surface, blocks, self.settings.max_height)
+            owned = tile.scaled(*blocks.cells).holds(*mounds.peak.T)
+            matters = self._beside(mounds, owned)
+            is_cut = self._is_cut(mounds, tops.box)
+            if margin >= widest or not np.any(matters & is_cut):
+                break
+            margin = min(2 * margin, widest)
+            tops = self._read_tops(self._window(tile, margin))
+
+        span = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) * grid.cell
+        usable = matters & ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
+        if not np.any(owned & usable):
+            return None, census
+        return self._measure(rows_of(mounds, usable), owned[usable], territory, heights), census
+
+    def _measure(
+        self, mounds: Mounds, owned: np.ndarray, territory: Cells, heights: Cells
+    ) -> Columns | None:
+        grid = self.source.grid
+        needed = Box.around(self._reach(mounds)).within(grid.box)
+        if needed.within(heights.box) != needed:
+            heights = self.source.read(needed, self.progress)
+            screen(heights)
+        self.progress.check()
+        outlines = trace_outlines(mounds, territory, heights, self.blocks, grid)
+        traced = ~shapely.is_missing(outlines)
+        outlines, peaks, wanted = (
+            outlines[traced],
+            mounds.peak[traced],
+            np.flatnonzero(owned[traced]),
+        )
+        if not len(wanted):
+            return None
+        self.progress.check()
+        delivered = clipped_hulls(outlines, wanted) if self.settings.smooth else outlines[wanted]
+        self.progress.check()
+        table = measure_outlines(
+            delivered, outlines[wanted], heights, grid, self.settings.max_height
+        )
+        return table | {"geometry": grid.to_map(delivered), "peak": grid.map_points(peaks[wanted])}
+
+    def _window(self, tile: Box, margin_m: float) -> Box:
+        grown = tile.grown(*self.blocks.spanning(margin_m)).within(self.blocks.box)
+        return grown.scaled(*self.blocks.cells)
+
+    def _read_tops(self, window: Box) -> Cells:
+        """Only the blocks are kept, so a wide margin on fine cells costs little memory."""
+        parts = []
+        for band in self.source.bands(window, self.blocks.cells[1]):
+            heights = self.source.read(band, self.progress)
+            screen(heights)
+            parts.append(self.blocks.highest(heights))
+        box = parts[0].box._replace(bottom=parts[-1].box.bottom)
+        return Cells(np.vstack([part.values for part in parts]), box)
+
+    def _reach(self, mounds: Mounds) -> np.ndarray:
+        """The bounds of every cell that is looked at to outline and measure each mound."""
+        ring = ring_reach(self.source.grid)
+        rays = mounds.waist.scaled(float(FOOT_RADII[-1])).bounds(ring)
+        # The ellipse of an outline may stand out beyond the outline.
+        spare = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) / 4 + ring
+        low = np.minimum(rays[:, :2], mounds.bounds[:, :2] - spare)
+        return np.hstack([low, np.maximum(rays[:, 2:], mounds.bounds[:, 2:] + spare)])
+
+    def _is_cut(self, mounds: Mounds, window: Box) -> np.ndarray:
+        """Whether a mound could be different in a larger window."""
+        trusted = window.grown(*(-side for side in self.blocks.reach)).scaled(*self.blocks.cells)
+        outward = np.array([-1, -1, 1, 1])
+        beyond = (mounds.bounds - trusted) * outward > 0
+        beyond |= (self._reach(mounds) - window.scaled(*self.blocks.cells)) * outward > 0
+        return np.any(beyond & (np.array(window) != self.blocks.box), axis=1)
+
+    @staticmethod
+    def _beside(mounds: Mounds, owned: np.ndarray) -> np.ndarray:
+        """The owned mounds, and those that could clip their hulls."""
+        matters = owned.copy()
+        if not owned.all():
+            boxes = shapely.box(*mounds.bounds.T)
+            near, _ = shapely.STRtree(boxes[owned]).query(boxes[~owned])
+            matters[np.flatnonzero(~owned)[near]] = True
+        return matters

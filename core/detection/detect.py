@@ -1,0 +1,115 @@
+"""Detection from end to end: candidates are measured once, and thresholds select among them."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from geopandas import GeoDataFrame
+
+from ..errors import InputError
+from ..parallel import map_on_threads
+from ..progress import SILENT, Progress
+from ..raster.census import Census
+from ..raster.file import RasterLike
+from ..raster.heights import HeightSource
+from ..vectors import VectorLike, polygons_of, read_frame
+from .candidates import TileSearch
+from .rules import KEPT, rejection_reasons
+from .settings import DetectionSettings
+from .surface import Blocks
+from .table import MEASURES, Columns
+from .tiles import cut_tiles, thread_count
+
+DEFAULTS = DetectionSettings()
+FINEST_CELL_M, COARSEST_CELL_M = 0.005, 2.0
+
+
+class Detection(NamedTuple):
+    piles: GeoDataFrame
+    rejected: GeoDataFrame
+
+
+def detect_piles(
+    chm: RasterLike,
+    settings: DetectionSettings = DEFAULTS,
+    progress: Progress = SILENT,
+    *,
+    boundary: VectorLike | None = None,
+    with_rejected: bool = True,
+    tile_size: int | None = None,
+) -> Detection:
+    """The piles in a canopy height model, and the rejected candidates with their `reason`.
+
+    Both are in the raster's CRS, and numbered from north to south. With a `boundary`, only those
+    that intersect it are returned, whole. Without `with_rejected`, `rejected` is left empty.
+    """
+    candidates = find_candidates(chm, settings, progress, boundary=boundary, tile_size=tile_size)
+    reasons = rejection_reasons(candidates, settings)
+    kept = reasons == KEPT
+    losses = ", ".join(f"{n:,} {why}" for why, n in Counter(reasons[~kept]).most_common())
+    progress.log(
+        f"Found {kept.sum():,} piles among {len(kept):,} candidates."
+        + (f" Rejected: {losses}." if losses else "")
+    )
+    table = candidates[[*MEASURES, "geometry"]]
+    dropped = ~kept & with_rejected
+    rejected = _numbered(table[dropped], kept.sum() + 1)
+    rejected.insert(len(MEASURES) + 1, "reason", reasons[dropped].astype(object))
+    return Detection(_numbered(table[kept], 1), rejected)
+
+
+def find_candidates(
+    chm: RasterLike,
+    settings: DetectionSettings = DEFAULTS,
+    progress: Progress = SILENT,
+    *,
+    boundary: VectorLike | None = None,
+    tile_size: int | None = None,
+) -> GeoDataFrame:
+    """Every candidate with all its measures, before any threshold. `tile_size` is in cells."""
+    source = HeightSource.open(chm, settings.metres_per_height_unit)
+    grid = source.grid
+    if not FINEST_CELL_M <= grid.resolution <= COARSEST_CELL_M:
+        raise InputError(
+            f"The cells of {source.file.name} are {grid.resolution:.3g} m wide. Piles can be found "
+            f"in cells of {FINEST_CELL_M:g} to {COARSEST_CELL_M:g} m. If that size is not right, "
+            "check the layer's coordinate reference system."
+        )
+    blocks = Blocks.of(grid)
+    tiles = cut_tiles(source, blocks, tile_size)
+    if boundary is not None:
+        areas = polygons_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
+        in_cells = shapely.STRtree(grid.to_cells(areas))
+        if not len(in_cells.query(shapely.box(*grid.box), "intersects")):
+            raise InputError(f"The boundary does not overlap {source.file.name}.")
+        reach = blocks.spanning(settings.max_span + 2)
+        near = [shapely.box(*tile.grown(*reach).scaled(*blocks.cells)) for tile in tiles]
+        tiles = [tiles[i] for i in np.unique(in_cells.query(near, "intersects")[0])]
+
+    search = TileSearch(source, blocks, settings, progress)
+    results = map_on_threads(search, tiles, progress, thread_count())
+    Census.total(census for _, census in results).check(source, progress)
+    table = _joined([part for part, _ in results if part is not None])
+    if boundary is not None:
+        inside = np.unique(shapely.STRtree(table["geometry"]).query(areas, "intersects")[1])
+        table = {name: values[inside] for name, values in table.items()}
+    east, north = table.pop("peak").T
+    order = np.lexsort((east, -north))
+    table = {name: values[order] for name, values in table.items()}
+    return GeoDataFrame(table, geometry="geometry", crs=grid.crs)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    empty = {name: np.empty(0) for name in (*MEASURES, "tall_share")} | {
+        "at_edge": np.empty(0, bool),
+        "geometry": np.empty(0, object),
+        "peak": np.empty((0, 2)),
+    }
+    return {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
+
+
+def _numbered(rows: GeoDataFrame, first: int) -> GeoDataFrame:
+    rows = rows.reset_index(drop=True)
+    rows.insert(0, "pile_id", np.arange(first, first + len(rows)))
+    return rows

@@ -1,0 +1,134 @@
+"""The mounds of one window: their blocks, their peaks and how far out their feet lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..raster.grid import Cells
+from .ellipses import Ellipses
+from .groups import group_max, group_min, quantile
+from .surface import Blocks, Surface
+from .watershed import split_into_mounds
+
+MIN_RELIEF_M = 0.2
+# In radii of the mound at half its height. A dome's foot lies at 1.4, a cone's at 2.
+FOOT_RADII = np.arange(1.25, 2.8, 0.25, dtype=np.float32)
+# The foot is where the flank flattens to this share of the mound's height per radius.
+FOOT_SLOPE = 0.15
+
+
+@dataclass(frozen=True)
+class Mounds:
+    """One row to a mound, in the order of their peaks. Positions are in cell space."""
+
+    label: np.ndarray  # its value in the territory map
+    peak: np.ndarray  # (n, 2): the middle of its highest block
+    top: np.ndarray  # its highest cell, in metres
+    bounds: np.ndarray  # (n, 4): its territory
+    centre: np.ndarray
+    waist_axes: np.ndarray  # the ellipse at half its height
+    foot_radius: np.ndarray  # in waists
+
+    @property
+    def waist(self) -> Ellipses:
+        return Ellipses(self.centre, self.waist_axes)
+
+    @property
+    def foot(self) -> Ellipses:
+        return self.waist.scaled(self.foot_radius)
+
+
+def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mounds, Cells]:
+    """The mounds, and a map of the blocks in which each may claim cells."""
+    members, peak_of = split_into_mounds(surface)
+    peaks = members[members == peak_of]
+    labels = np.zeros(surface.raised.shape, np.int32)
+    labels.flat[peaks] = np.arange(len(peaks))
+    owner = labels.take(peak_of).astype(np.intp)
+    labels.flat[peaks] = 0
+
+    z, smooth = surface.tops.values.take(members), surface.smooth.take(members)
+    count = len(peaks)
+    top, base = group_max(z, owner, count), group_min(smooth, owner, count)
+    # A speck one block wide has no base of its own to stand above.
+    is_mound = (top - np.minimum(base, top / 2) >= MIN_RELIEF_M) & (
+        group_min(z, owner, count) <= max_height
+    )
+    kept = is_mound[owner]
+    owner = (np.cumsum(is_mound) - 1)[owner[kept]]
+    members, smooth, peaks, top, base = (
+        members[kept],
+        smooth[kept],
+        peaks[is_mound],
+        top[is_mound],
+        base[is_mound],
+    )
+    count = len(peaks)
+    labels.flat[members] = owner + 1
+
+    box, size = surface.tops.box, np.array(blocks.cells)
+
+    def middles(flat: np.ndarray) -> np.ndarray:
+        row, column = np.divmod(flat, labels.shape[1])
+        return np.stack([(column + box.left + 0.5) * size[0], (row + box.top + 0.5) * size[1]])
+
+    xy = middles(members)
+    low = np.column_stack([group_min(axis, owner, count) for axis in xy]) - 1.5 * size
+    high = np.column_stack([group_max(axis, owner, count) for axis in xy]) + 1.5 * size
+    crest = surface.smooth.take(peaks)
+    for _ in range(2):  # the second time, above the ground that the first one found
+        weight = smooth - np.minimum((crest + base) / 2, crest - 0.01)[owner]
+        above = np.flatnonzero(weight > 0)
+        waist = _waists(xy[:, above], weight[above], owner[above], count, size)
+        foot_radius, base = _feet(waist, crest, surface, size)
+    mounds = Mounds(
+        np.arange(1, count + 1, dtype=np.int32),
+        middles(peaks).T,
+        top,
+        np.hstack([low, high]),
+        waist.centre,
+        waist.axes,
+        foot_radius,
+    )
+    return mounds, Cells(_widened(labels, surface.smooth), box)
+
+
+def _waists(
+    xy: np.ndarray, weight: np.ndarray, owner: np.ndarray, count: int, block: np.ndarray
+) -> Ellipses:
+    total = np.bincount(owner, weight, count)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owner, values * weight, count) / total
+
+    centre = np.stack([mean(xy[0]), mean(xy[1])])
+    dx, dy = xy - centre[:, owner]
+    # Weighted by height, a dome of radius r has a variance of r^2 / 6.
+    xx, yy = mean(dx * dx) + block[0] ** 2 / 24, mean(dy * dy) + block[1] ** 2 / 24
+    return Ellipses.from_spread(centre.T, 6 * xx, 6 * mean(dx * dy), 6 * yy)
+
+
+def _feet(
+    waist: Ellipses, crest: np.ndarray, surface: Surface, block: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The radius at which each mound meets the ground, and the level there."""
+    spokes = (waist.spokes()[:, :, ::2] / block[:, None]).astype(np.float32)
+    whole, part = np.divmod(waist.centre / block, 1)
+    offsets = spokes[:, :, None, :] * FOOT_RADII[:, None] + part.astype(np.float32)[..., None, None]
+    xy = np.floor(offsets).astype(np.intp) + whole.astype(np.intp)[..., None, None]
+    profile = quantile(surface.tops.at(xy[:, 0], xy[:, 1]), 0.4)
+    relief = np.maximum(crest - profile.min(axis=1), 0)
+    knee = np.argmin(profile + FOOT_SLOPE * relief[:, None] * FOOT_RADII, axis=1)
+    return FOOT_RADII[knee], profile[np.arange(len(knee)), knee]
+
+
+def _widened(labels: np.ndarray, smooth: np.ndarray) -> np.ndarray:
+    """Each free block beside a mound goes to its highest neighbour: it may hold the mound's rim."""
+    level = np.rint(smooth * 100).astype(np.int64) + 10_000
+    claims = np.where(labels > 0, level << 32 | labels, 0)
+    for _ in range(2):
+        best = claims.copy(order="K")
+        np.maximum(best[1:], claims[:-1], out=best[1:])
+        np.maximum(best[:-1], claims[1:], out=best[:-1])
+        claims = best.T
+    return np.where(labels > 0, labels, claims.astype(np.int32))

@@ -1,0 +1,48 @@
+"""The table of piles: every measure of an outline, under its public name."""
+
+import numpy as np
+import shapely
+
+from ..raster.grid import Cells, Grid
+from .height_measures import height_measures
+from .shape_measures import regularity_measures, size_measures
+
+MEASURES = (
+    "area_m2",
+    "height_m",
+    "diameter_m",
+    "length_m",
+    "width_m",
+    "volume_m3",
+    "shape_m3",
+    "convexity",
+    "circle_iou",
+    "coverage",
+    "ground_m",
+    "at_edge",
+)
+DECIMALS = 4  # thresholds test the values that the user sees
+
+Columns = dict[str, np.ndarray]
+
+
+def measure_outlines(
+    outlines: np.ndarray,
+    cell_outlines: np.ndarray,
+    heights: Cells,
+    grid: Grid,
+    max_height: float = np.inf,
+) -> Columns:
+    """Sizes come from `outlines`, regularity from `cell_outlines`. Both are in cell space."""
+    table = (
+        size_measures(outlines, grid)
+        | regularity_measures(cell_outlines, grid)
+        | height_measures(outlines, heights, grid, max_height)
+    )
+    table["volume_m3"] = table.pop("cell_sum") * table["area_m2"] / shapely.area(outlines)
+    table["shape_m3"] = np.pi * table["height_m"] * table["diameter_m"] ** 2 / 8
+    table = {name: np.round(values, DECIMALS) + 0.0 for name, values in table.items()}
+    bounds = shapely.bounds(outlines)
+    to_edge = np.hstack([bounds[:, :2], np.array(grid.box[2:]) - bounds[:, 2:]])
+    table["at_edge"] = to_edge.min(axis=1) < 1e-3
+    return table

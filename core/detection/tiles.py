@@ -1,0 +1,40 @@
+"""Cuts a raster into the tiles that threads work on."""
+
+import math
+import os
+from itertools import pairwise
+
+import numpy as np
+
+from ..raster.grid import Box
+from ..raster.heights import HeightSource
+from .surface import Blocks
+
+# What all threads together may hold, so that memory follows neither the raster nor the machine.
+CELLS_IN_MEMORY = 16_000_000
+BLOCKS_IN_MEMORY = 1_200_000
+MAX_THREADS = 16
+
+
+def thread_count() -> int:
+    return min(os.cpu_count() or 1, MAX_THREADS)
+
+
+def cut_tiles(source: HeightSource, blocks: Blocks, side: int | None = None) -> list[Box]:
+    """Tiles, in blocks. `side` is in cells; without it they are sized to the memory allowed."""
+    cells = blocks.cells[0] * blocks.cells[1]
+    area = min(CELLS_IN_MEMORY / cells, BLOCKS_IN_MEMORY) / max(thread_count(), 2)
+    width = height = math.sqrt(area if side is None else side**2 / cells)
+    if source.is_striped and side is None:
+        # Every tile of a row decodes the same strips, so take few and wide ones.
+        height = min(max(area / blocks.box.right, 128), height)
+        width = 2 * area / height
+    columns, rows = (
+        np.linspace(0, total, math.ceil(total / max(step, 1)) + 1).astype(int).tolist()
+        for total, step in ((blocks.box.right, width), (blocks.box.bottom, height))
+    )
+    return [
+        Box(left, top, right, bottom)
+        for top, bottom in pairwise(rows)
+        for left, right in pairwise(columns)
+    ]

@@ -1,0 +1,101 @@
+"""Where a raster's cells lie. In cell space x is the column and y the row of the whole raster."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from affine import Affine
+
+from ..projection import MetricPlane
+
+
+class Box(NamedTuple):
+    """A block of cells. `right` and `bottom` are just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, bounds: np.ndarray) -> "Box":
+        """The smallest box that holds each row of left, top, right, bottom."""
+        low, high = np.floor(bounds[:, :2].min(axis=0)), np.ceil(bounds[:, 2:].max(axis=0))
+        return cls(int(low[0]), int(low[1]), int(high[0]), int(high[1]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return max(self.bottom - self.top, 0), max(self.right - self.left, 0)
+
+    def grown(self, x: int, y: int) -> "Box":
+        return Box(self.left - x, self.top - y, self.right + x, self.bottom + y)
+
+    def scaled(self, x: int, y: int) -> "Box":
+        return Box(self.left * x, self.top * y, self.right * x, self.bottom * y)
+
+    def within(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def slices_in(self, other: "Box") -> tuple[slice, slice]:
+        """Indexes this box in an array that covers `other`."""
+        rows = slice(self.top - other.top, self.bottom - other.top)
+        return rows, slice(self.left - other.left, self.right - other.left)
+
+    def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (x >= self.left) & (x < self.right) & (y >= self.top) & (y < self.bottom)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The values of one box, addressed by their place in the whole raster."""
+
+    values: np.ndarray
+    box: Box
+
+    def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The values at whole-number positions. Outside the box, those on its rim."""
+        rows, columns = self.values.shape
+        x = np.clip(x - self.box.left, 0, columns - 1)
+        y = np.clip(y - self.box.top, 0, rows - 1)
+        return self.values.take(y * columns + x)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells are never resampled: outlines are found in cell space, then mapped to metres."""
+
+    box: Box
+    transform: Affine
+    crs: str
+    plane: MetricPlane
+    cell: tuple[float, float]  # metres along x and y, at the raster's middle
+
+    @classmethod
+    def of(cls, width: int, height: int, transform: Affine, crs: str) -> "Grid":
+        steps = _mapped(np.array([[0, 0], [1, 0], [0, 1]]) + (width / 2, height / 2), transform)
+        plane = MetricPlane.near(crs, *steps[0])
+        middle, *sides = plane.points(steps)
+        along_x, along_y = (round(float(np.hypot(*(side - middle))), 6) for side in sides)
+        return cls(Box(0, 0, width, height), transform, crs, plane, (along_x, along_y))
+
+    @property
+    def resolution(self) -> float:
+        return float(np.sqrt(self.cell[0] * self.cell[1]))
+
+    def map_points(self, xy: np.ndarray) -> np.ndarray:
+        return _mapped(xy, self.transform)
+
+    def to_map(self, geometries: np.ndarray) -> np.ndarray:
+        return np.asarray(shapely.transform(geometries, self.map_points))
+
+    def to_cells(self, geometries: np.ndarray) -> np.ndarray:
+        return np.asarray(shapely.transform(geometries, lambda xy: _mapped(xy, ~self.transform)))
+
+    def metric_points(self, xy: np.ndarray) -> np.ndarray:
+        return self.plane.points(self.map_points(xy))
+
+
+def _mapped(xy: np.ndarray, t: Affine) -> np.ndarray:
+    x, y = xy.T
+    return np.column_stack([t.a * x + t.b * y + t.c, t.d * x + t.e * y + t.f])

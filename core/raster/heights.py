@@ -1,0 +1,106 @@
+"""A height raster in metres, with NaN for missing cells, read by window."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from pyproj import CRS
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..progress import SILENT, Progress
+from .file import RasterFile, RasterLike
+from .grid import Box, Cells, Grid
+from .units import HEIGHT_UNITS
+
+# GDAL keeps every block that it decodes until the file is closed, so read this many at a time.
+CELLS_PER_OPENING = 8_000_000
+
+_SPELLINGS = {
+    "Metres": ("m", "metre", "metres", "meter", "meters"),
+    "Feet": ("ft", "foot", "feet", "international foot"),
+    "US survey feet": ("us survey foot", "us survey feet", "ftus", "us-ft", "foot_us"),
+    "Centimetres": ("cm", "centimetre", "centimetres", "centimeter", "centimeters"),
+    "Millimetres": ("mm", "millimetre", "millimetres", "millimeter", "millimeters"),
+    "Decimetres": ("dm", "decimetre", "decimetres", "decimeter", "decimeters"),
+}
+
+
+@dataclass(frozen=True)
+class HeightSource:
+    file: RasterFile
+    grid: Grid
+    metres_per_unit: float
+    unit_in_doubt: bool  # whole numbers that nothing explains
+    is_striped: bool  # each stored block spans the raster's width
+
+    @classmethod
+    def open(cls, raster: RasterLike, metres_per_unit: float | None = None) -> "HeightSource":
+        file = RasterFile.of(raster)
+        with file.open() as dataset:
+            if sum(band != ColorInterp.alpha for band in dataset.colorinterp) != 1:
+                raise InputError(
+                    f"{file.name} has {dataset.count} bands, like an orthomosaic. "
+                    "Choose a raster with one band of heights."
+                )
+            crs = file.crs_of(dataset)
+            grid = Grid.of(dataset.width, dataset.height, dataset.transform, crs)
+            unit = metres_per_unit or _declared_unit(file, dataset, CRS(crs))
+            whole = np.issubdtype(dataset.dtypes[0], np.integer) and dataset.scales[0] == 1
+            in_doubt = whole and not metres_per_unit and unit >= HEIGHT_UNITS["Feet"]
+            return cls(file, grid, unit, in_doubt, dataset.block_shapes[0][1] >= dataset.width)
+
+    def read(self, box: Box, progress: Progress = SILENT) -> Cells:
+        """The part of the box that lies on the raster."""
+        box = box.within(self.grid.box)
+        heights = np.empty(box.shape, np.float32)
+        for band in self.bands(box):
+            progress.check()
+            with self.file.open() as dataset:
+                self._read_into(heights[band.slices_in(box)], dataset, band)
+        return Cells(heights, box)
+
+    def bands(self, box: Box, multiple: int = 1) -> Iterator[Box]:
+        """The box as runs of rows, each small enough to decode at once."""
+        decoded = self.grid.box.right if self.is_striped else max(box.shape[1], 1)
+        rows = max(CELLS_PER_OPENING // decoded // multiple, 1) * multiple
+        for top in range(box.top, box.bottom, rows):
+            yield box._replace(top=top, bottom=min(top + rows, box.bottom))
+
+    def _read_into(self, heights: np.ndarray, dataset: DatasetReader, box: Box) -> None:
+        window = Window(box.left, box.top, box.shape[1], box.shape[0])
+        stored = heights if dataset.dtypes[0] == "float32" else None
+        stored = dataset.read(1, window=window, out=stored)
+        with np.errstate(over="ignore"):  # NoData near the limits of a float
+            if stored.dtype != np.float32:
+                heights[...] = stored
+            nodata = dataset.nodata if self.file.use_file_nodata else None
+            if nodata is not None and not np.isnan(nodata):
+                np.putmask(heights, stored == nodata, np.nan)
+            if MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
+                np.putmask(heights, dataset.read_masks(1, window=window) == 0, np.nan)
+            if (dataset.scales[0], dataset.offsets[0]) != (1, 0):
+                heights[...] = heights * np.float64(dataset.scales[0]) + dataset.offsets[0]
+            if self.file.missing_ranges:
+                np.putmask(heights, self.file.is_missing(heights, 1), np.nan)
+            if self.metres_per_unit != 1:
+                heights *= self.metres_per_unit
+
+
+def _declared_unit(file: RasterFile, dataset: DatasetReader, crs: CRS) -> float:
+    written = (dataset.units[0] or "").strip().lower()
+    for unit, spellings in _SPELLINGS.items():
+        if written in spellings:
+            return HEIGHT_UNITS[unit]
+    for axis in crs.axis_info:
+        if axis.direction == "up":
+            return float(axis.unit_conversion_factor)
+    ground = crs.axis_info[0]
+    if not crs.is_geographic and ground.unit_conversion_factor != 1:
+        raise InputError(
+            f"The ground unit of {file.name} is the {ground.unit_name}, and the file does not "
+            'say what unit its heights are in. Set "Unit of the heights" (HEIGHT_UNIT).'
+        )
+    return 1.0
