@@ -1,0 +1,127 @@
+"""Writes the sample site's rasters, one window at a time."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import rasterio
+from geopandas import GeoDataFrame
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetWriter
+from rasterio.transform import Affine
+from rasterio.windows import Window
+
+from ..errors import OutputError
+from ..progress import SILENT, Progress
+from .render import heights_of, photograph
+from .settings import SiteSettings
+from .stand import Stand
+from .truth import CRS, SOURCE, SOUTH, WEST, reference_piles, treatment_units
+
+_DEFAULTS = SiteSettings()
+WINDOW = 768  # whole tiles, which GDAL writes straight to disk
+_GEOTIFF = {
+    "driver": "GTiff",
+    "tiled": True,
+    "compress": "deflate",
+    "zlevel": 1,
+    "bigtiff": "if_safer",
+    "num_threads": 2,
+}
+_CHM = {"count": 1, "dtype": "float32"}
+_ORTHO = {"count": 3, "dtype": "uint8", "photometric": "rgb", "predictor": 2}
+
+
+class Site(NamedTuple):
+    reference: GeoDataFrame
+    units: GeoDataFrame
+
+
+def simulate_site(
+    chm_path: str | os.PathLike[str],
+    ortho_path: str | os.PathLike[str],
+    settings: SiteSettings = _DEFAULTS,
+    progress: Progress = SILENT,
+) -> Site:
+    """Write a simulated canopy height model and orthomosaic, and give the truth about them."""
+    paths = [Path(chm_path), Path(ortho_path)]
+    if paths[0].resolve() == paths[1].resolve():
+        raise OutputError("The height model and the orthomosaic need a file each.")
+    stand = Stand(settings.side, int(settings.seed))
+    try:
+        with _drafts(paths) as (chm_draft, ortho_draft):
+            reference = reference_piles(stand, progress.part(0, 0.15))
+            _write_rasters(stand, chm_draft, ortho_draft, settings, progress.part(0.15, 1))
+    except (OSError, RasterioError) as error:
+        raise OutputError(
+            f"Cannot write {paths[0].name} and {paths[1].name}: {error}. Choose other files."
+        ) from error
+    progress.log(f"Simulated {len(reference)} piles on {settings.area_ha:g} ha.")
+    return Site(reference, treatment_units(stand.side))
+
+
+@contextmanager
+def _drafts(paths: list[Path]) -> Iterator[list[Path]]:
+    """Files that take the place of `paths` only once all are complete."""
+    with ExitStack() as folders:
+        drafts = []
+        for path in paths:
+            if path.is_dir():
+                raise IsADirectoryError(f"{path} is a folder")
+            drafts.append(Path(folders.enter_context(TemporaryDirectory(dir=path.parent)), "draft"))
+        yield drafts
+        for draft, path in zip(drafts, paths, strict=True):
+            draft.replace(path)
+            # GDAL would apply an earlier raster's statistics and overviews to this one.
+            for sidecar in (".aux.xml", ".ovr"):
+                path.with_name(path.name + sidecar).unlink(missing_ok=True)
+
+
+def _write_rasters(
+    stand: Stand, chm_path: Path, ortho_path: Path, settings: SiteSettings, progress: Progress
+) -> None:
+    cell = settings.ortho_resolution
+    same_grid = cell == settings.resolution
+    split = 1 if same_grid else 0.8
+    with (
+        _create(chm_path, stand.side, settings.resolution, _CHM) as chm,
+        _create(ortho_path, stand.side, cell, _ORTHO) as ortho,
+    ):
+        chm.units = ("metre",)
+        for window, xs, ys in _windows(ortho, stand.side, WINDOW, progress.part(0, split)):
+            heights, colours = photograph(stand, xs, ys, cell)
+            ortho.write(colours, window=window)
+            if same_grid:
+                chm.write(heights[None], window=window)
+        if not same_grid:
+            # Coarse cells put many more plots under a window.
+            for window, xs, ys in _windows(chm, stand.side, 256, progress.part(split, 1)):
+                chm.write(heights_of(stand, xs, ys)[None], window=window)
+
+
+def _create(path: Path, side: float, cell: float, bands: dict[str, Any]) -> DatasetWriter:
+    size = math.ceil(round(side / cell, 6))
+    transform = Affine(cell, 0, WEST, 0, -cell, SOUTH + side)
+    raster = rasterio.open(
+        path, "w", width=size, height=size, crs=CRS, transform=transform, **_GEOTIFF, **bands
+    )
+    raster.update_tags(SOURCE=SOURCE)
+    return raster
+
+
+def _windows(
+    raster: DatasetWriter, side: float, size: int, progress: Progress
+) -> Iterator[tuple[Window, np.ndarray, np.ndarray]]:
+    """Each window, with the positions of its cell centres in the stand."""
+    centres = (np.arange(raster.width) + 0.5) * raster.res[0]
+    starts = range(0, raster.width, size)
+    for down, row in enumerate(starts):
+        for across, column in enumerate(starts):
+            xs, ys = centres[column : column + size], side - centres[row : row + size]
+            yield Window(column, row, len(xs), len(ys)), xs, ys
+            progress((down * len(starts) + across + 1) / len(starts) ** 2)
