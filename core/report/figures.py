@@ -32,7 +32,16 @@ def png_address(figure: "Figure") -> str:
         _style(axes)
     _keep_text_literal(figure)
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=DOTS_PER_INCH, metadata={"Software": None})
+    # The layout can push a title off the figure, so the image may grow but never shrinks.
+    figure.savefig(
+        image,
+        format="png",
+        dpi=DOTS_PER_INCH,
+        bbox_inches="tight",
+        bbox_extra_artists=[figure.patch, *figure.get_default_bbox_extra_artists()],
+        pad_inches=0.02,
+        metadata={"Software": None},
+    )
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
 
 
