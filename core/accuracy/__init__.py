@@ -1,0 +1,13 @@
+"""How well detected piles agree with reference piles."""
+
+from ..lazy import lazy_exports
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Assessment": "assess",
+        "AssessmentSettings": "settings",
+        "assess_piles": "assess",
+        "assessment_report": "report",
+    },
+)
