@@ -1,0 +1,106 @@
+"""An orthomosaic's colours, read by window, without the pixels that are missing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from ..progress import Progress
+from ..raster.file import RasterFile
+
+# Each usual white, with the brightest value that it explains: resampling and glints overshoot.
+_WHITES = ((1, 4), (255, 320), (1023, 1100), (4095, 4400), (16383, 16383), (65535, 80000))
+_SAMPLES_ACROSS = 8
+_SAMPLE_SIDE = 32
+_IMPOSSIBLE = 1e10  # an undeclared fill value
+
+
+@dataclass(frozen=True)
+class Ortho:
+    """How to read one orthomosaic. Plain data, which threads can share."""
+
+    file: RasterFile
+    bands: list[int]  # red, green, blue
+    alpha: list[int]
+    masked: bool
+    nodata: np.ndarray  # this and the next two have a row for each colour
+    scales: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, file: RasterFile, dataset: DatasetReader, bands: list[int]) -> "Ortho":
+        def column(values: tuple[float | None, ...]) -> np.ndarray:
+            return np.array([[values[band - 1]] for band in bands], float)
+
+        meanings = enumerate(dataset.colorinterp, start=1)
+        flags = dataset.mask_flag_enums[bands[0] - 1]
+        return cls(
+            file,
+            bands,
+            alpha=[
+                band for band, kind in meanings if kind == ColorInterp.alpha and band not in bands
+            ],
+            masked=flags == [MaskFlags.per_dataset],
+            nodata=column(dataset.nodatavals) if file.use_file_nodata else np.full((3, 1), np.nan),
+            scales=column(dataset.scales).astype(np.float32),
+            offsets=column(dataset.offsets).astype(np.float32),
+        )
+
+    def read(self, dataset: DatasetReader, window: Window, wanted: np.ndarray) -> np.ndarray:
+        """Rows of red, green and blue for those `wanted` pixels of a window that have data."""
+        for band in self.alpha:
+            wanted = wanted & (dataset.read(band, window=window) > 0)
+        if self.masked:
+            wanted = wanted & (dataset.read_masks(self.bands[0], window=window) > 0)
+        stored = dataset.read(self.bands, window=window).reshape(3, -1).compress(wanted.ravel(), 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            stored = stored.astype(np.float32)
+            colours = stored * self.scales + self.offsets
+            missing = self._is_missing(stored, colours)
+        return colours.compress(~missing, 1) if missing.any() else colours
+
+    def _is_missing(self, stored: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        # Pure black is the border that many orthomosaics leave undeclared.
+        missing = (stored.max(axis=0) <= 0) | ~(np.abs(stored).max(axis=0) < _IMPOSSIBLE)
+        # A real colour can reach 0 or 255 in one band, so such a value must fill all three.
+        declared = stored == self.nodata.astype(np.float32)
+        missing |= declared.any(axis=0) if (self.nodata < 0).all() else declared.all(axis=0)
+        overridden = [
+            self.file.is_missing(values, band)
+            for values, band in zip(colours, self.bands, strict=True)
+            if self.file.missing_ranges.get(band)
+        ]
+        if overridden:
+            missing |= np.all(overridden, axis=0)
+        return np.asarray(missing)
+
+    def white(self, dataset: DatasetReader, piles_at: np.ndarray, progress: Progress) -> float:
+        """The value of pure white. `piles_at` is (column, row) pairs, for a very sparse mosaic."""
+        if dataset.dtypes[self.bands[0] - 1] == "uint8":
+            return float((255 * self.scales + self.offsets).max())
+        # A fixed grid, so that a pile's votes do not depend on which others are in the layer.
+        shares = (np.arange(_SAMPLES_ACROSS) + 0.5) / _SAMPLES_ACROSS
+        grid = ((x * dataset.width, y * dataset.height) for y, x in product(shares, shares))
+        sample = self._sample(dataset, grid, progress)
+        if not sample.size:
+            spread = piles_at[:: 1 + len(piles_at) // _SAMPLES_ACROSS**2]
+            sample = self._sample(dataset, spread, progress)
+        brightest = float(np.quantile(sample, 0.999)) if sample.size else 1.0
+        return next((white for white, limit in _WHITES if brightest <= limit), brightest)
+
+    def _sample(
+        self, dataset: DatasetReader, places: Iterable[tuple[float, float]], progress: Progress
+    ) -> np.ndarray:
+        width, height = min(_SAMPLE_SIDE, dataset.width), min(_SAMPLE_SIDE, dataset.height)
+        samples = []
+        for column, row in places:
+            progress.check()
+            left = int(np.clip(column - width / 2, 0, dataset.width - width))
+            top = int(np.clip(row - height / 2, 0, dataset.height - height))
+            window = Window(left, top, width, height)
+            samples.append(self.read(dataset, window, np.ones((height, width), bool)))
+        return np.hstack(samples)
