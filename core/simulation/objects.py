@@ -21,7 +21,7 @@ def hand_pile(rng: Generator) -> Mound:
 
 def machine_pile(rng: Generator) -> Mound:
     edge = ragged_edge(rng, rng.uniform(5, 7.5), 0.1, rng.triangular(1, 1, 1.7))
-    return _slash(rng, edge, rng.uniform(1.9, 3.3), rng.uniform(1.6, 2.4), lumps=0.27)
+    return _slash(rng, edge, rng.uniform(1.45, 3.3), rng.uniform(1.6, 2.4), lumps=0.27)
 
 
 def sticks_in(pile: Mound, rng: Generator) -> list[Log]:
