@@ -15,6 +15,8 @@ from pathlib import Path
 from .profile import link_plugin, make_profile
 
 SEARCH_PATHS = ("PATH", "PYTHONPATH", "QT_PLUGIN_PATH")
+# The shell's own state, and a library path that would reach the system's programs too.
+NOT_KEPT = ("_", "SHLVL", "PWD", "PS1", "LC_", "LD_")
 
 
 def variables_for(checkout: Path) -> dict[str, str]:
@@ -81,7 +83,7 @@ def _activate(manager: str, prefix: Path) -> dict[str, str]:
     added = {
         name: value
         for name, value in active.items()
-        if value != os.environ.get(name) and not name.startswith(("_", "SHLVL", "PWD", "PS1"))
+        if value != os.environ.get(name) and not name.startswith(NOT_KEPT)
     }
     for name in SEARCH_PATHS:
         entries = active.get(name, "").split(os.pathsep)

@@ -1,0 +1,35 @@
+"""Adds the plugin to QGIS, and takes it away again."""
+
+from typing import Any
+
+from qgis.core import QgsApplication
+from qgis.PyQt import sip
+
+from ..processing_provider.provider import SlashPilesProvider
+from .menu import build_menu
+
+
+class SlashPilesPlugin:
+    def __init__(self, iface: Any) -> None:
+        self.iface = iface  # None under qgis_process
+        self.provider: SlashPilesProvider | None = None
+        self.menu: Any = None
+
+    def initProcessing(self) -> SlashPilesProvider:
+        """All that qgis_process calls."""
+        if self.provider is None:
+            self.provider = SlashPilesProvider()
+            QgsApplication.processingRegistry().addProvider(self.provider)
+        return self.provider
+
+    def initGui(self) -> None:
+        self.menu = build_menu(self.initProcessing(), self.iface.mainWindow())
+        self.iface.pluginMenu().addMenu(self.menu)
+
+    def unload(self) -> None:
+        if self.menu is not None:
+            self.iface.pluginMenu().removeAction(self.menu.menuAction())
+            self.menu.deleteLater()
+        if self.provider is not None and not sip.isdeleted(self.provider):
+            QgsApplication.processingRegistry().removeProvider(self.provider)
+        self.menu = self.provider = None

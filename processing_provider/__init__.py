@@ -1,0 +1,1 @@
+"""The Processing provider: algorithms, models, and the adapter between QGIS and the core."""

@@ -1,0 +1,70 @@
+"""Takes computed results to their destinations: all of them, or none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsFeatureSink, QgsProcessingAlgorithm, QgsProcessingContext
+from qgis.PyQt import sip
+
+from ...core.errors import OutputError
+from ...core.progress import Progress
+from .destinations import Destination
+from .staging import publish
+from .tables import Table
+from .writers import write_features, write_file
+
+
+@dataclass(frozen=True)
+class Delivery:
+    algorithm: QgsProcessingAlgorithm
+    parameters: dict[str, Any]
+    context: QgsProcessingContext
+    destinations: Sequence[Destination]
+    staged: dict[str, Path]
+
+    def deliver(self, results: dict[str, Any], progress: Progress) -> dict[str, str]:
+        """Write the results. Returns, by key, the name by which QGIS opens each."""
+        files = [d for d in self.destinations if d.key in self.staged]
+        sinks = [d for d in self.destinations if d.key not in self.staged]
+        uris = {}
+        # Sinks cannot be staged, so they wait until every file has been written.
+        for number, destination in enumerate(files + sinks):
+            step = progress.part(number / len(files + sinks), (number + 1) / len(files + sinks))
+            if destination.key in self.staged:
+                self._stage(results.get(destination.key), destination, step)
+            else:
+                uris[destination.key] = self._sink(results[destination.key], destination, step)
+        progress(1)  # the last chance to cancel
+        return uris | {d.key: publish(self.staged[d.key], d) for d in files}
+
+    def _stage(self, result: Table | str | None, to: Destination, progress: Progress) -> None:
+        path = self.staged[to.key]
+        if isinstance(result, Table):
+            encoding = to.definition and to.definition.createOptions.get("fileEncoding")
+            encoding = "UTF-8" if encoding in (None, "", "System") else str(encoding)
+            write_file(result, path, to.layer, encoding, progress)
+        elif result is not None:
+            try:
+                path.write_text(result, encoding="utf-8")
+            except OSError as error:
+                raise OutputError(f"Cannot write {to.path}: {error.strerror}.") from error
+
+    def _sink(self, table: Table, to: Destination, progress: Progress) -> str:
+        sink, uri = self.algorithm.parameterAsSink(
+            self.parameters,
+            to.key,
+            self.context,
+            table.fields,
+            table.wkb_type,
+            table.crs,
+            QgsFeatureSink.SinkFlag.RegeneratePrimaryKey,
+        )
+        if sink is None:
+            raise OutputError(self.algorithm.invalidSinkError(self.parameters, to.key))
+        try:
+            write_features(table, sink, to.parameter.description(), progress)
+        finally:
+            sip.delete(sink)
+        return uri

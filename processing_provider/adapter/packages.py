@@ -1,0 +1,75 @@
+"""Which Python packages are missing, and how to install them into this QGIS."""
+
+import re
+import sys
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...core.errors import SlashPilesError
+
+# What every algorithm needs. Any other package is reported when an import of it fails.
+ESSENTIAL = ("numpy", "scipy", "pandas", "shapely", "geopandas", "pyproj", "rasterio")
+OLDEST = {"shapely": (2, 1), "geopandas": (1, 0)}
+DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
+
+
+class PackageError(SlashPilesError):
+    """A package is missing or too old."""
+
+    def __init__(self, modules: list[str]) -> None:
+        wanted = [_requirement(module) for module in modules]
+        super().__init__(
+            f"Slash Piles needs Python packages that this QGIS lacks: {', '.join(wanted)}.\n"
+            f"{remedy(wanted, sys.platform, Path(sys.prefix))}\nThen restart QGIS."
+        )
+
+
+@cache  # a failure is not cached, so it is checked again after an install
+def require_essentials() -> None:
+    if missing := [module for module in ESSENTIAL if not _is_usable(module)]:
+        raise PackageError(missing)
+
+
+def remedy(requirements: list[str], platform: str, prefix: Path) -> str:
+    """What to do on a platform, for the Python that is installed at `prefix`."""
+    quoted = " ".join(f'"{requirement}"' for requirement in requirements)
+    if (prefix / "conda-meta").is_dir():
+        return f'Run: conda install --prefix "{prefix}" -c conda-forge {quoted}'
+    if platform == "win32":
+        steps = []
+        # Rasterio's wheel rejects QGIS's PROJ database.
+        if "rasterio" in requirements:
+            steps.append("Run OSGeo4W Setup, choose Advanced Install and add python3-rasterio.")
+        if others := " ".join(f'"{name}"' for name in requirements if name != "rasterio"):
+            steps.append(f"In the OSGeo4W Shell, run: python -m pip install {others}")
+        return "\n".join(steps)
+    if platform == "darwin":
+        bundled = [folder / "MacOS" / "python" for folder in prefix.parents]
+        python = next(filter(Path.exists, bundled), prefix / "bin" / "python3")
+        return f'In Terminal, run: "{python}" -m pip install --user {quoted}'
+    if Path("/.flatpak-info").exists():
+        return f"Run: flatpak run --command=pip3 org.qgis.qgis install --user {quoted}"
+    names = " ".join("python3-" + name.partition(">")[0] for name in requirements)
+    return (
+        f"Install {names} with your package manager. If it has none so new, run: "
+        f"python3 -m pip install --user --break-system-packages {quoted}"
+    )
+
+
+def _requirement(module: str) -> str:
+    oldest = ".".join(map(str, OLDEST.get(module, ())))
+    return DISTRIBUTIONS.get(module, module) + (f">={oldest}" if oldest else "")
+
+
+def _is_usable(module: str) -> bool:
+    from importlib.metadata import PackageNotFoundError, version
+
+    if find_spec(module) is None:
+        return False
+    if module not in OLDEST:
+        return True
+    try:
+        return tuple(map(int, re.findall(r"\d+", version(module))[:2])) >= OLDEST[module]
+    except PackageNotFoundError:  # some bundles strip the metadata
+        return True

@@ -1,0 +1,57 @@
+"""Files are written beside their destination, and moved there only when all are complete."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ...core.errors import OutputError
+from . import databases
+from .destinations import Destination
+
+# Indexes, overviews and statistics of an earlier file would misdescribe the new one.
+STALE_AFTER_NAME = (".aux.xml", ".ovr", ".msk")
+STALE_WITH_SHAPEFILE = (".qix", ".sbn", ".sbx", ".prj", ".qpj", ".cpg")
+
+
+@contextmanager
+def staging(destinations: Sequence[Destination]) -> Iterator[dict[str, Path]]:
+    """A scratch path for each file, by key. Whatever has not been published is then removed."""
+    with ExitStack() as stack:
+        paths = {}
+        for destination in destinations:
+            if destination.path is None or destination.appends:
+                continue
+            parent = destination.path.parent
+            try:
+                folder = TemporaryDirectory(".partial", ".", parent, ignore_cleanup_errors=True)
+            except OSError as error:
+                raise OutputError(
+                    f"Cannot write in {parent}: {error.strerror}. Choose another folder."
+                ) from error
+            paths[destination.key] = Path(stack.enter_context(folder), destination.path.name)
+        yield paths
+
+
+def publish(staged: Path, destination: Destination) -> str:
+    """Move a finished file into place. Returns the name by which QGIS opens it."""
+    target = staged.parent.with_name(staged.name)
+    layer_uri = f"{target}|layername={destination.layer}"
+    if destination.is_database and databases.must_survive(target, destination.layer):
+        databases.copy_layer(staged, target, destination.layer)
+        return layer_uri
+    stale = [target.with_name(target.name + ending) for ending in STALE_AFTER_NAME]
+    if target.suffix.lower() == ".shp":
+        stale += [target.with_suffix(ending) for ending in STALE_WITH_SHAPEFILE]
+    companions = [file for file in staged.parent.iterdir() if file != staged]
+    try:
+        staged.replace(target)  # first, so that nothing has changed if it is locked
+        for file in stale:
+            file.unlink(missing_ok=True)
+        for file in companions:
+            file.replace(target.with_name(file.name))
+    except OSError as error:
+        raise OutputError(
+            f"Cannot replace {target}: {error.strerror}. Close it in QGIS and other programs."
+        ) from error
+    return layer_uri if destination.is_database and destination.named_layer else str(target)

@@ -1,0 +1,104 @@
+"""Features as plain data, which can cross threads. `frames` converts it for the core."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsFeatureSource,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsProcessingFeatureSource,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QVariant
+
+from ...core.progress import SILENT, Progress
+
+CHECK_EVERY = 1000  # features between looks at the cancel button
+
+
+@dataclass(frozen=True)
+class Column:
+    field: QgsField
+    values: list[Any]  # None is null. Dates and blobs stay Qt values, so nothing is rounded.
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    geometries: list[bytes | None]  # WKB, one per row even where the type is NoGeometry
+    wkb_type: Qgis.WkbType
+    crs_wkt: str  # empty for none
+
+    @property
+    def fields(self) -> QgsFields:
+        fields = QgsFields()
+        for column in self.columns:
+            fields.append(column.field)
+        return fields
+
+    @property
+    def crs(self) -> QgsCoordinateReferenceSystem:
+        return QgsCoordinateReferenceSystem.fromWkt(self.crs_wkt)
+
+
+def read_table(source: QgsFeatureSource, progress: Progress = SILENT) -> Table:
+    """Every feature of a layer or a Processing source, with curves as short lines."""
+    if isinstance(source, QgsProcessingFeatureSource):
+        # QGIS's check throws past Python's handlers. The core repairs invalid polygons instead.
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        features = source.getFeatures(QgsFeatureRequest(), unchecked)
+    else:
+        features = source.getFeatures()
+    rows, geometries = [], []
+    for number, feature in enumerate(features):
+        if number % CHECK_EVERY == 0:
+            progress.check()
+        rows.append(feature.attributes())
+        geometries.append(_wkb(feature.geometry()))
+    return Table(
+        [
+            Column(QgsField(field), [_plain(row[index]) for row in rows])
+            for index, field in enumerate(source.fields().toList())
+        ],
+        geometries,
+        QgsWkbTypes.linearType(source.wkbType()),
+        source.sourceCrs().toWkt(Qgis.CrsWktVariant.Preferred),
+    )
+
+
+def features_of(table: Table, progress: Progress = SILENT) -> Iterator[QgsFeature]:
+    fields, count = table.fields, len(table.geometries)
+    multi = QgsWkbTypes.isMultiType(table.wkb_type)
+    rows = zip(*(c.values for c in table.columns), strict=True) if table.columns else repeat(())
+    for number, (wkb, row) in enumerate(zip(table.geometries, rows, strict=False)):
+        if number % CHECK_EVERY == 0:
+            progress(number / count)
+        feature = QgsFeature(fields)
+        feature.setAttributes(list(row))
+        if wkb is not None:
+            geometry = QgsGeometry()
+            geometry.fromWkb(wkb)
+            if multi:
+                geometry.convertToMultiType()
+            feature.setGeometry(geometry)
+        yield feature
+
+
+def _plain(value: Any) -> Any:
+    return None if isinstance(value, QVariant) else value  # only a null stays wrapped
+
+
+def _wkb(geometry: QgsGeometry) -> bytes | None:
+    if geometry.isEmpty():
+        return None
+    if QgsWkbTypes.isCurvedType(geometry.wkbType()):
+        geometry.convertToStraightSegment()
+    return geometry.asWkb().data()

@@ -1,0 +1,68 @@
+"""Writes a table to a sink or a file, and checks every write."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from qgis.core import QgsCoordinateTransformContext, QgsFeatureSink, QgsVectorFileWriter
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QMetaType
+
+from ...core.errors import OutputError
+from ...core.progress import Progress
+from .tables import Column, Table, features_of
+
+# What a spreadsheet would run. A signed number is harmless.
+FORMULA = re.compile(r"(?![+-][\d.,]*$)\s*[=+\-@]")
+
+
+def write_features(table: Table, sink: QgsFeatureSink, name: str, progress: Progress) -> None:
+    for number, feature in enumerate(features_of(table, progress), 1):
+        if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
+            raise OutputError(f"Cannot write feature {number} of {name}: {sink.lastError()}")
+    if not sink.flushBuffer():
+        raise OutputError(f"Cannot finish {name}: {sink.lastError()}")
+
+
+def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Progress) -> None:
+    """A new file, in the format that its extension names."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = driver = QgsVectorFileWriter.driverForExtension(path.suffix)
+    options.layerName = layer
+    options.fileEncoding = encoding
+    options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
+    options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(driver)
+    if driver == "GPKG":
+        options.layerOptions = [f"FID={_key_name(table)}"]
+    elif driver == "CSV":
+        table = replace(table, columns=[_without_formulas(column) for column in table.columns])
+    writer = QgsVectorFileWriter.create(
+        str(path), table.fields, table.wkb_type, table.crs, QgsCoordinateTransformContext(), options
+    )
+    try:
+        if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
+            raise OutputError(
+                f"Cannot write {path.name}: {writer.errorMessage()} A GeoPackage holds any field."
+            )
+        write_features(table, writer, path.name, progress)
+    finally:
+        sip.delete(writer)  # closes the file now, even if a traceback holds on to the writer
+
+
+def _key_name(table: Table) -> str:
+    """The name for a GeoPackage's key. A user's `fid` serves only if it is unique and whole."""
+    columns = {column.field.name().lower(): column for column in table.columns}
+    if fid := columns.get("fid"):
+        whole = fid.field.type() in (QMetaType.Type.Int, QMetaType.Type.LongLong)
+        if whole and len(set(fid.values) - {None, -1}) == len(fid.values):
+            return fid.field.name()
+    name = "fid"
+    while name in columns:
+        name += "_"
+    return name
+
+
+def _without_formulas(column: Column) -> Column:
+    """CSV has no types, so only a leading apostrophe keeps `=1+1` from being calculated."""
+    values = [f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in column.values]
+    return Column(column.field, values)

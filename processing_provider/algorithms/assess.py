@@ -1,0 +1,90 @@
+from ...core.accuracy.settings import AssessmentSettings
+from ...core.progress import Progress
+from .. import styles
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.form import HTML, POINTS, POLYGONS
+from ..adapter.inputs import Inputs
+
+SCORES = {
+    "TP": "Hits",
+    "FP": "False piles",
+    "FN": "Missed piles",
+    "PRECISION": "Precision",
+    "RECALL": "Recall",
+    "F_SCORE": "F-score",
+    "AREA_MAPE": "Mean relative error of area",
+    "HEIGHT_MAPE": "Mean relative error of height",
+    "DIAMETER_MAPE": "Mean relative error of diameter",
+}
+
+
+class Assess(Algorithm):
+    ID = "assess"
+    TITLE = "Assess accuracy"
+    GROUP = "Assess"
+    HELP = """Scores detected piles against reference outlines or GPS points.
+
+    Piles are matched one to one: with outlines by their overlap, and with points by distance. The
+    result is a layer of hits, missed piles and false piles, and a report that compares their sizes.
+
+    If the reference covers only part of the survey, give that part as the boundary. Otherwise
+    every pile outside it counts as false.
+
+    To use a field sheet, load it as points first, with Add Delimited Text Layer or <i>Create points
+    layer from table</i>. Scores and errors are fractions, not percentages.
+    """
+
+    INPUT = "INPUT"
+    REFERENCE = "REFERENCE"
+    BOUNDARY = "BOUNDARY"
+    HEIGHT_FIELD = "HEIGHT_FIELD"
+    DIAMETER_FIELD = "DIAMETER_FIELD"
+    OUTPUT = "OUTPUT"
+    REPORT = "REPORT"
+
+    def declare(self) -> None:
+        self.add_layer(self.INPUT, "Detected piles", "The outlines to score.")
+        self.add_layer(
+            self.REFERENCE,
+            "Reference piles",
+            "The true piles, as outlines or points.",
+            kinds=(POLYGONS, POINTS),
+        )
+        self.add_layer(
+            self.BOUNDARY, "Boundary", "The area in which every true pile is known.", optional=True
+        )
+        for key, size in ((self.HEIGHT_FIELD, "height"), (self.DIAMETER_FIELD, "diameter")):
+            help = f"Each reference pile's {size}, as measured in the field. Blanks are skipped."
+            self.add_field(key, f"Reference {size}", help, of=self.REFERENCE, optional=True)
+        self.add_settings(AssessmentSettings)
+        self.add_layer_output(
+            self.OUTPUT, "Matches", "Every hit, missed pile and false pile.", style=styles.matches
+        )
+        self.add_file_output(
+            self.REPORT,
+            "Accuracy report",
+            "Tables, plots and a map, in one file that needs no other.",
+            formats=HTML,
+            optional=True,
+        )
+        for key, label in SCORES.items():
+            self.add_number_output(key, label)
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.accuracy import assess_piles
+
+        assessment = assess_piles(
+            inputs.layer(self.INPUT),
+            inputs.layer(self.REFERENCE),
+            inputs.settings(AssessmentSettings),
+            progress.part(0, 0.3),
+            boundary=inputs.layer(self.BOUNDARY),
+            height_field=inputs.value(self.HEIGHT_FIELD),
+            diameter_field=inputs.value(self.DIAMETER_FIELD),
+        )
+        outputs = {key: assessment.scores[key.lower()] for key in SCORES}
+        if inputs.wants(self.REPORT):
+            from ...core.accuracy import assessment_report  # only this needs matplotlib
+
+            outputs[self.REPORT] = assessment_report(assessment, progress.part(0.3, 1))
+        return {self.OUTPUT: assessment.matches, **outputs}

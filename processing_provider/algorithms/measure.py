@@ -1,0 +1,42 @@
+from ...core.detection.settings import MeasureSettings
+from ...core.progress import Progress
+from .. import styles
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.inputs import Inputs
+
+
+class Measure(Algorithm):
+    ID = "measure"
+    TITLE = "Measure piles"
+    GROUP = "Find"
+    HELP = """Measures any outlines on a canopy height model, as Detect piles measures its own.
+
+    Use it on piles that you drew, or after editing detected ones. The outlines and your own fields
+    are kept; fields with the names of the measures are replaced.
+
+    <i>volume_m3</i> sums the raster's cells. <i>shape_m3</i> is the paraboloid that a field crew
+    would work out from height and diameter, and is usually larger.
+
+    An outline that is empty or off the raster is kept, with no height or volume.
+    """
+
+    INPUT = "INPUT"
+    CHM = "CHM"
+    OUTPUT = "OUTPUT"
+
+    def declare(self) -> None:
+        self.add_layer(self.INPUT, "Pile outlines", "Polygons, in any coordinate reference system.")
+        self.add_raster(
+            self.CHM, "Canopy height model", "Heights above the ground, not above sea level."
+        )
+        self.add_settings(MeasureSettings)
+        self.add_layer_output(
+            self.OUTPUT, "Measured piles", "The outlines with their measures.", style=styles.piles
+        )
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.detection import measure_piles
+
+        outlines, chm = inputs.layer(self.INPUT), inputs.raster(self.CHM)
+        piles = measure_piles(outlines, chm, inputs.settings(MeasureSettings), progress)
+        return {self.OUTPUT: piles}
