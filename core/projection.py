@@ -60,6 +60,12 @@ class MetricPlane:
             return xy * self.metres_per_unit
         return np.column_stack(self.transformer.transform(xy[:, 0], xy[:, 1]))
 
+    def map_points(self, xy: np.ndarray) -> np.ndarray:
+        """The inverse of `points`."""
+        if self.transformer is None:
+            return xy / self.metres_per_unit
+        return np.column_stack(self.transformer.transform(*xy.T, direction="INVERSE"))
+
     def geometries(self, geometries: np.ndarray) -> np.ndarray:
         return np.asarray(shapely.transform(geometries, self.points))
 

@@ -70,7 +70,7 @@ def assess_piles(
     progress(0.1)
 
     metric = plane.geometries(outlines)
-    sizes = detected_sizes(piles, metric, progress)
+    sizes = detected_sizes(piles, metric)
     found = with_geometry(PileSet("pile", own_fields(piles), sizes, outlines, metric), progress)
     progress(0.3)
     metric = plane.geometries(shapes)

@@ -102,15 +102,10 @@ def _distinct(names: list[str]) -> list[str]:
 def _reference_outlines(reference: PileSet, plane: MetricPlane) -> np.ndarray:
     """In the piles' CRS, with each point drawn as a circle that is round on the ground."""
 
-    def from_metres(xy: np.ndarray) -> np.ndarray:
-        if plane.transformer is None:
-            return xy / plane.metres_per_unit
-        return np.column_stack(plane.transformer.transform(xy[:, 0], xy[:, 1], direction="INVERSE"))
-
     outlines = reference.drawn.copy()
     points = shapely.get_dimensions(outlines) == 0
     circles = shapely.buffer(reference.metric[points], POINT_RADIUS_M, quad_segs=4)
-    outlines[points] = shapely.transform(circles, from_metres)
+    outlines[points] = shapely.transform(circles, plane.map_points)
     return outlines
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial.distance import pdist
 
+from ..geometry import dimensions, paraboloid_volume
 from ..progress import Progress
 from .field_values import field_numbers, find_field
 from .matching import of_dimension
@@ -38,7 +38,7 @@ VOLUMES = (
 )
 
 
-def detected_sizes(frame: pd.DataFrame, outlines: np.ndarray, progress: Progress) -> pd.DataFrame:
+def detected_sizes(frame: pd.DataFrame, outlines: np.ndarray) -> pd.DataFrame:
     """The piles' own fields, with gaps filled by what their outlines give."""
 
     def own(name: str, otherwise: np.ndarray | float = np.nan) -> np.ndarray:
@@ -47,14 +47,14 @@ def detected_sizes(frame: pd.DataFrame, outlines: np.ndarray, progress: Progress
 
     height, diameter = own("height_m"), own("diameter_m")
     unmeasured = np.isnan(diameter)
-    diameter[unmeasured] = _longest_chords(outlines[unmeasured], progress)
+    diameter[unmeasured] = dimensions(outlines[unmeasured])[0]
     return pd.DataFrame(
         {
             "area_m2": own("area_m2", shapely.area(outlines)),
             "height_m": height,
             "diameter_m": diameter,
             "volume_m3": own("volume_m3"),
-            "shape_m3": own("shape_m3", _paraboloid(height, diameter)),
+            "shape_m3": own("shape_m3", paraboloid_volume(height, diameter)),
         }
     )
 
@@ -81,23 +81,11 @@ def reference_sizes(
             "ref_area": shapely.area(outlines),
             "ref_height": height,
             "ref_diam": diameter,
-            "ref_chord": _longest_chords(outlines, progress),
-            "ref_volume": _paraboloid(height, diameter),
+            "ref_chord": dimensions(outlines)[0],
+            "ref_volume": paraboloid_volume(height, diameter),
         }
     )
 
 
 def _optional(frame: pd.DataFrame, name: str | None, role: str) -> np.ndarray:
     return field_numbers(frame, name, role) if name else np.full(len(frame), np.nan)
-
-
-def _longest_chords(outlines: np.ndarray, progress: Progress) -> np.ndarray:
-    chords = np.full(len(outlines), np.nan)
-    for row in np.flatnonzero(shapely.area(outlines) > 0):
-        progress.check()
-        chords[row] = pdist(shapely.get_coordinates(outlines[row].convex_hull)).max()
-    return chords
-
-
-def _paraboloid(height: np.ndarray, diameter: np.ndarray) -> np.ndarray:
-    return np.asarray(np.pi * height * diameter**2 / 8)

@@ -9,14 +9,16 @@ from ..progress import Progress
 from ..raster.census import Census, screen
 from ..raster.grid import Box, Cells
 from ..raster.heights import HeightSource
+from .blocks import BlockHeights, Blocks
 from .ground import ring_reach
 from .groups import rows_of
 from .hulls import clipped_hulls
 from .mounds import FOOT_RADII, Mounds, find_mounds
 from .outlines import trace_outlines
 from .settings import DetectionSettings
-from .surface import Blocks, Surface
+from .surface import Surface, trusted_part
 from .table import Columns, measure_outlines
+from .territory import Territory
 
 FIRST_MARGIN_M = 16.0
 FIRST_MARGIN_CELLS = 80  # coarse rasters can afford a wider one
@@ -34,22 +36,22 @@ class TileSearch:
         blocks, grid = self.blocks, self.source.grid
         margin = max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution)
         heights = self.source.read(self._window(tile, margin), self.progress)
-        census = screen(heights, tile.scaled(*blocks.cells))
-        tops = blocks.highest(heights)
+        census = screen(heights, blocks.to_cells(tile))
+        summary = blocks.summarise(heights)
 
         # A narrow margin nearly always does. Widen it until no mound that matters is cut.
         widest = 3 * self.settings.max_span
         while True:
             self.progress.check()
-            surface = Surface.of(tops, blocks, self.settings.max_height)
+            surface = Surface.of(summary, blocks, self.settings.max_height)
             mounds, territory = find_mounds(surface, blocks, self.settings.max_height)
-            owned = tile.scaled(*blocks.cells).holds(*mounds.peak.T)
+            owned = blocks.to_cells(tile).holds(*mounds.peak.T)
             matters = self._beside(mounds, owned)
-            is_cut = self._is_cut(mounds, tops.box)
+            is_cut = self._is_cut(mounds, summary.box)
             if margin >= widest or not np.any(matters & is_cut):
                 break
             margin = min(2 * margin, widest)
-            tops = self._read_tops(self._window(tile, margin))
+            summary = self._read_blocks(self._window(tile, margin))
 
         span = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) * grid.cell
         usable = matters & ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
@@ -58,7 +60,7 @@ class TileSearch:
         return self._measure(rows_of(mounds, usable), owned[usable], territory, heights), census
 
     def _measure(
-        self, mounds: Mounds, owned: np.ndarray, territory: Cells, heights: Cells
+        self, mounds: Mounds, owned: np.ndarray, territory: Territory, heights: Cells
     ) -> Columns | None:
         grid = self.source.grid
         needed = Box.around(self._reach(mounds)).within(grid.box)
@@ -66,7 +68,7 @@ class TileSearch:
             heights = self.source.read(needed, self.progress)
             screen(heights)
         self.progress.check()
-        outlines = trace_outlines(mounds, territory, heights, self.blocks, grid)
+        outlines = trace_outlines(mounds, territory, heights, grid)
         traced = ~shapely.is_missing(outlines)
         outlines, peaks, wanted = (
             outlines[traced],
@@ -85,17 +87,16 @@ class TileSearch:
 
     def _window(self, tile: Box, margin_m: float) -> Box:
         grown = tile.grown(*self.blocks.spanning(margin_m)).within(self.blocks.box)
-        return grown.scaled(*self.blocks.cells)
+        return self.blocks.to_cells(grown)
 
-    def _read_tops(self, window: Box) -> Cells:
+    def _read_blocks(self, window: Box) -> BlockHeights:
         """Only the blocks are kept, so a wide margin on fine cells costs little memory."""
         parts = []
         for band in self.source.bands(window, self.blocks.cells[1]):
             heights = self.source.read(band, self.progress)
             screen(heights)
-            parts.append(self.blocks.highest(heights))
-        box = parts[0].box._replace(bottom=parts[-1].box.bottom)
-        return Cells(np.vstack([part.values for part in parts]), box)
+            parts.append(self.blocks.summarise(heights))
+        return BlockHeights.stacked(parts)
 
     def _reach(self, mounds: Mounds) -> np.ndarray:
         """The bounds of every cell that is looked at to outline and measure each mound."""
@@ -108,10 +109,10 @@ class TileSearch:
 
     def _is_cut(self, mounds: Mounds, window: Box) -> np.ndarray:
         """Whether a mound could be different in a larger window."""
-        trusted = window.grown(*(-side for side in self.blocks.reach)).scaled(*self.blocks.cells)
+        trusted = self.blocks.to_cells(trusted_part(window, self.blocks).grown(-2, -2))
         outward = np.array([-1, -1, 1, 1])
         beyond = (mounds.bounds - trusted) * outward > 0
-        beyond |= (self._reach(mounds) - window.scaled(*self.blocks.cells)) * outward > 0
+        beyond |= (self._reach(mounds) - self.blocks.to_cells(window)) * outward > 0
         return np.any(beyond & (np.array(window) != self.blocks.box), axis=1)
 
     @staticmethod

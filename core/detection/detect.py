@@ -14,10 +14,10 @@ from ..raster.census import Census
 from ..raster.file import RasterLike
 from ..raster.heights import HeightSource
 from ..vectors import VectorLike, polygons_of, read_frame
+from .blocks import Blocks
 from .candidates import TileSearch
 from .rules import KEPT, rejection_reasons
 from .settings import DetectionSettings
-from .surface import Blocks
 from .table import MEASURES, Columns
 from .tiles import cut_tiles, thread_count
 
@@ -84,7 +84,7 @@ def find_candidates(
         if not len(in_cells.query(shapely.box(*grid.box), "intersects")):
             raise InputError(f"The boundary does not overlap {source.file.name}.")
         reach = blocks.spanning(settings.max_span + 2)
-        near = [shapely.box(*tile.grown(*reach).scaled(*blocks.cells)) for tile in tiles]
+        near = [shapely.box(*blocks.to_cells(tile.grown(*reach))) for tile in tiles]
         tiles = [tiles[i] for i in np.unique(in_cells.query(near, "intersects")[0])]
 
     search = TileSearch(source, blocks, settings, progress)

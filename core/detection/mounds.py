@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..raster.grid import Cells
+from .blocks import Blocks
 from .ellipses import Ellipses
 from .groups import group_max, group_min, quantile
-from .surface import Blocks, Surface
+from .surface import Surface
+from .territory import Territory
 from .watershed import split_into_mounds
 
 MIN_RELIEF_M = 0.2
@@ -38,7 +39,7 @@ class Mounds:
         return self.waist.scaled(self.foot_radius)
 
 
-def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mounds, Cells]:
+def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mounds, Territory]:
     """The mounds, and a map of the blocks in which each may claim cells."""
     members, peak_of = split_into_mounds(surface)
     peaks = members[members == peak_of]
@@ -70,7 +71,9 @@ def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mo
 
     def middles(flat: np.ndarray) -> np.ndarray:
         row, column = np.divmod(flat, labels.shape[1])
-        return np.stack([(column + box.left + 0.5) * size[0], (row + box.top + 0.5) * size[1]])
+        return (
+            (np.column_stack([column + box.left, row + box.top]) + 0.5) * size - blocks.overhang
+        ).T
 
     xy = middles(members)
     low = np.column_stack([group_min(axis, owner, count) for axis in xy]) - 1.5 * size
@@ -80,7 +83,7 @@ def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mo
         weight = smooth - np.minimum((crest + base) / 2, crest - 0.01)[owner]
         above = np.flatnonzero(weight > 0)
         waist = _waists(xy[:, above], weight[above], owner[above], count, size)
-        foot_radius, base = _feet(waist, crest, surface, size)
+        foot_radius, base = _feet(waist, crest, surface, blocks)
     mounds = Mounds(
         np.arange(1, count + 1, dtype=np.int32),
         middles(peaks).T,
@@ -90,7 +93,7 @@ def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mo
         waist.axes,
         foot_radius,
     )
-    return mounds, Cells(_widened(labels, surface.smooth), box)
+    return mounds, Territory.of(labels, surface, blocks)
 
 
 def _waists(
@@ -109,26 +112,12 @@ def _waists(
 
 
 def _feet(
-    waist: Ellipses, crest: np.ndarray, surface: Surface, block: np.ndarray
+    waist: Ellipses, crest: np.ndarray, surface: Surface, blocks: Blocks
 ) -> tuple[np.ndarray, np.ndarray]:
     """The radius at which each mound meets the ground, and the level there."""
-    spokes = (waist.spokes()[:, :, ::2] / block[:, None]).astype(np.float32)
-    whole, part = np.divmod(waist.centre / block, 1)
-    offsets = spokes[:, :, None, :] * FOOT_RADII[:, None] + part.astype(np.float32)[..., None, None]
-    xy = np.floor(offsets).astype(np.intp) + whole.astype(np.intp)[..., None, None]
-    profile = quantile(surface.tops.at(xy[:, 0], xy[:, 1]), 0.4)
+    points = waist.spokes()[:, :, None, ::2] * FOOT_RADII[:, None] + waist.centre[..., None, None]
+    x, y = np.floor(blocks.position(points[:, 0], points[:, 1])).astype(np.intp)
+    profile = quantile(surface.tops.at(x, y), 0.4)
     relief = np.maximum(crest - profile.min(axis=1), 0)
     knee = np.argmin(profile + FOOT_SLOPE * relief[:, None] * FOOT_RADII, axis=1)
     return FOOT_RADII[knee], profile[np.arange(len(knee)), knee]
-
-
-def _widened(labels: np.ndarray, smooth: np.ndarray) -> np.ndarray:
-    """Each free block beside a mound goes to its highest neighbour: it may hold the mound's rim."""
-    level = np.rint(smooth * 100).astype(np.int64) + 10_000
-    claims = np.where(labels > 0, level << 32 | labels, 0)
-    for _ in range(2):
-        best = claims.copy(order="K")
-        np.maximum(best[1:], claims[:-1], out=best[1:])
-        np.maximum(best[:-1], claims[1:], out=best[:-1])
-        claims = best.T
-    return np.where(labels > 0, labels, claims.astype(np.int32))

@@ -1,15 +1,15 @@
 """Each mound's outline along the edges of the height model's own cells."""
 
 import numpy as np
-import shapely
-from rasterio.features import shapes
 
 from ..raster.grid import Cells, Grid
 from .ground import ground_around
 from .groups import group_max, rows_of
 from .mounds import Mounds
-from .patches import Patches, label_parts, patches_around
-from .surface import RELIEF_M, Blocks
+from .patches import label_parts, patches_around
+from .surface import RELIEF_M
+from .territory import Territory
+from .tracing import trace_bodies
 
 MIN_AREA_M2 = 0.25
 # On rough ground a cell must stand this many standard deviations above it to be part of a pile,
@@ -20,9 +20,7 @@ REACH = 1.3  # times the radius of the foot; what lies beyond only touches the p
 ABOVE_TOP_M = 0.3  # a block at the rim may also hold cells of a crown
 
 
-def trace_outlines(
-    mounds: Mounds, territory: Cells, heights: Cells, blocks: Blocks, grid: Grid
-) -> np.ndarray:
+def trace_outlines(mounds: Mounds, territory: Territory, heights: Cells, grid: Grid) -> np.ndarray:
     """One polygon in cell space for each mound; None where it has next to no cells."""
     outlines = np.full(len(mounds.label), None)
     ground = ground_around(mounds.foot, heights, grid)
@@ -36,17 +34,16 @@ def trace_outlines(
         rows, x, y = patches.rows, patches.x, patches.y
         z = heights.at(x, y)
         above = z - rows_of(ground, rows).at(x + 0.5, y + 0.5)
-        owner = territory.at(x // blocks.cells[0], y // blocks.cells[1])
         cells = (
-            (owner == mounds.label[rows, None, None])
-            & (above >= foot[rows, None, None] - 1e-4)
+            (above >= foot[rows, None, None] - 1e-4)
             & (z <= mounds.top[rows, None, None] + ABOVE_TOP_M)
             & rows_of(reach, rows).holds(x + 0.5, y + 0.5)
             & _between(x, low[rows, 0], np.minimum(high[rows, 0], grid.box.right))
             & _between(y, low[rows, 1], np.minimum(high[rows, 1], grid.box.bottom))
         )
+        cells &= territory.owners(x, y, cells) == mounds.label[rows, None, None]
         body = _largest_parts(cells, MIN_AREA_M2 / grid.resolution**2)
-        traced, polygons = _polygons(body, patches)
+        traced, polygons = trace_bodies(body, patches.corners)
         outlines[rows[traced]] = polygons
     return outlines
 
@@ -62,23 +59,6 @@ def _largest_parts(cells: np.ndarray, least: float) -> np.ndarray:
     # Of equal parts, the last in reading order.
     rank = np.bincount(part)[part] + part / (parts.max() + 1)
     largest = (rank == group_max(rank, patch, len(cells))[patch]) & (rank >= least - 1e-6)
-    body = np.zeros(cells.shape, np.uint8)
-    body.flat[where[largest]] = 1
+    body = np.zeros(cells.shape, bool)
+    body.flat[where[largest]] = True
     return body
-
-
-def _polygons(body: np.ndarray, patches: Patches) -> tuple[np.ndarray, np.ndarray]:
-    """Which patches hold a body, and its polygon."""
-    sheet = body.reshape(-1, body.shape[2])
-    found = [shape["coordinates"] for shape, _ in shapes(sheet, sheet, connectivity=4)]
-    rings = [ring for polygon in found for ring in polygon]
-    xy = np.array([point for ring in rings for point in ring]).reshape(-1, 2)
-    ring_starts = np.cumsum([0, *map(len, rings)])
-    polygon_starts = np.cumsum([0, *map(len, found)])
-    patch = (xy[:, 1] // body.shape[1]).astype(np.intp)
-    xy[:, 1] -= patch * body.shape[1]
-    xy += patches.corners[patch]
-    polygons = shapely.from_ragged_array(
-        shapely.GeometryType.POLYGON, xy, (ring_starts, polygon_starts)
-    )
-    return patch[ring_starts[polygon_starts[:-1]]], polygons

@@ -3,39 +3,19 @@
 import numpy as np
 import shapely
 
+from ..geometry import dimensions
 from ..raster.grid import Grid
 from .edges import Edges
 
 _GAUSS_POINTS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
-_PAIRS_AT_ONCE = 1_000_000
 
 
 def size_measures(outlines: np.ndarray, grid: Grid) -> dict[str, np.ndarray]:
     """Area, the longest chord, and the sides of the narrowest rectangle that holds the outline."""
     metric = shapely.transform(outlines, grid.metric_points)
-    hulls = shapely.convex_hull(metric)
-    xy, corners = shapely.get_coordinates(hulls), shapely.get_num_coordinates(hulls)
-    points, starts = xy[:, 0] + 1j * xy[:, 1], np.cumsum(corners) - corners
-    diameter, length, width = np.empty((3, len(outlines)))
-    for count in np.unique(corners):
-        alike = np.flatnonzero(corners == count)
-        batches = min(len(alike) * int(count) ** 2 // _PAIRS_AT_ONCE + 1, len(alike))
-        for rows in np.array_split(alike, batches):
-            ring = points[starts[rows, None] + np.arange(count)]
-            diameter[rows], length[rows], width[rows] = _calipers(ring - ring[:, :1])
+    diameter, length, width = dimensions(metric)
     area = shapely.area(metric)
     return {"area_m2": area, "diameter_m": diameter, "length_m": length, "width_m": width}
-
-
-def _calipers(ring: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    sides = np.diff(ring)
-    ring = ring[:, 1:]
-    diameter = np.abs(ring[:, :, None] - ring[:, None, :]).max(axis=(1, 2))
-    turned = ring[:, :, None] * (np.conj(sides) / np.abs(sides))[:, None, :]
-    along, across = np.ptp(turned.real, axis=1), np.ptp(turned.imag, axis=1)
-    # The tiny term settles ties by shape and not by rounding.
-    narrowest = np.arange(len(ring)), np.argmin(across + 1e-5 * along, axis=1)
-    return diameter, along[narrowest], across[narrowest]
 
 
 def regularity_measures(outlines: np.ndarray, grid: Grid) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from ..geometry import paraboloid_volume
 from ..raster.grid import Cells, Grid
 from .height_measures import height_measures
 from .shape_measures import regularity_measures, size_measures
@@ -40,7 +41,7 @@ def measure_outlines(
         | height_measures(outlines, heights, grid, max_height)
     )
     table["volume_m3"] = table.pop("cell_sum") * table["area_m2"] / shapely.area(outlines)
-    table["shape_m3"] = np.pi * table["height_m"] * table["diameter_m"] ** 2 / 8
+    table["shape_m3"] = paraboloid_volume(table["height_m"], table["diameter_m"])
     table = {name: np.round(values, DECIMALS) + 0.0 for name, values in table.items()}
     bounds = shapely.bounds(outlines)
     to_edge = np.hstack([bounds[:, :2], np.array(grid.box[2:]) - bounds[:, 2:]])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..raster.grid import Box
 from ..raster.heights import HeightSource
-from .surface import Blocks
+from .blocks import Blocks
 
 # What all threads together may hold, so that memory follows neither the raster nor the machine.
 CELLS_IN_MEMORY = 16_000_000

@@ -35,13 +35,15 @@ class Census(NamedTuple):
         name = source.file.name
         run_m = self.valid / max(self.runs, 1) * SAMPLE_EVERY * source.grid.cell[0]
         mostly_lofty = self.lofty > 0.05 * self.valid
+        in_doubt = mostly_lofty or (source.unit_in_doubt and self.valid > self.ground)
         no_ground = self.ground < 0.0005 * self.valid
-        if no_ground and (run_m > SOLID_RUN_M or (mostly_lofty and not source.unit_in_doubt)):
+        if no_ground and (run_m > SOLID_RUN_M or self.lofty > 0.99 * self.valid):
             raise InputError(
                 f"Almost no cell of {name} is near 0, so it holds elevations (a DSM), not heights "
                 "above the ground. Subtract the terrain first (slashpiles:chmfromsurface)."
+                + (" If they are centimetres, set HEIGHT_UNIT instead." if in_doubt else "")
             )
-        if mostly_lofty or (source.unit_in_doubt and self.valid > self.ground):
+        if in_doubt:
             raise InputError(
                 f"The values in {name} do not look like metres; they may be centimetres. "
                 'Set "Unit of the heights" (HEIGHT_UNIT).'

@@ -31,9 +31,6 @@ class Box(NamedTuple):
     def grown(self, x: int, y: int) -> "Box":
         return Box(self.left - x, self.top - y, self.right + x, self.bottom + y)
 
-    def scaled(self, x: int, y: int) -> "Box":
-        return Box(self.left * x, self.top * y, self.right * x, self.bottom * y)
-
     def within(self, other: "Box") -> "Box":
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
@@ -60,6 +57,17 @@ class Cells:
         y = np.clip(y - self.box.top, 0, rows - 1)
         return self.values.take(y * columns + x)
 
+    def between(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The values at any positions, interpolated between the middles of the cells."""
+        left, top = np.floor(x - 0.5), np.floor(y - 0.5)
+        across, down = (x - 0.5 - left).astype(np.float32), (y - 0.5 - top).astype(np.float32)
+        left, top = left.astype(np.intp), top.astype(np.intp)
+        upper, lower = (
+            self.at(left, row) * (1 - across) + self.at(left + 1, row) * across
+            for row in (top, top + 1)
+        )
+        return np.asarray(upper * (1 - down) + lower * down)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -73,7 +81,7 @@ class Grid:
 
     @classmethod
     def of(cls, width: int, height: int, transform: Affine, crs: str) -> "Grid":
-        steps = _mapped(np.array([[0, 0], [1, 0], [0, 1]]) + (width / 2, height / 2), transform)
+        steps = _mapped(np.add([[0, 0], [1, 0], [0, 1]], (width / 2, height / 2)), transform)
         plane = MetricPlane.near(crs, *steps[0])
         middle, *sides = plane.points(steps)
         along_x, along_y = (round(float(np.hypot(*(side - middle))), 6) for side in sides)
@@ -86,11 +94,14 @@ class Grid:
     def map_points(self, xy: np.ndarray) -> np.ndarray:
         return _mapped(xy, self.transform)
 
+    def cell_points(self, xy: np.ndarray) -> np.ndarray:
+        return _mapped(xy, ~self.transform)
+
     def to_map(self, geometries: np.ndarray) -> np.ndarray:
         return np.asarray(shapely.transform(geometries, self.map_points))
 
     def to_cells(self, geometries: np.ndarray) -> np.ndarray:
-        return np.asarray(shapely.transform(geometries, lambda xy: _mapped(xy, ~self.transform)))
+        return np.asarray(shapely.transform(geometries, self.cell_points))
 
     def metric_points(self, xy: np.ndarray) -> np.ndarray:
         return self.plane.points(self.map_points(xy))

@@ -1,0 +1,1 @@
+"""Speed and accuracy figures: `python dev.py bench`."""

@@ -1,0 +1,172 @@
+"""The files that users bring give the same piles as the clean one, or a message."""
+
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+from osgeo import gdal
+from pyproj import CRS
+from pyproj.crs import CompoundCRS
+
+from slashpiles.core.detection import DetectionSettings, detect_piles, measure_piles
+from slashpiles.core.errors import InputError
+from slashpiles.core.progress import Progress
+
+FEET, CENTIMETRES = DetectionSettings(height_unit=1), DetectionSettings(height_unit=3)
+UTM_IN_FEET = CRS("+proj=utm +zone=13 +datum=WGS84 +units=ft")
+
+
+@pytest.fixture
+def check(site_piles, assert_same_piles):
+    return lambda *arguments: assert_same_piles(detect_piles(*arguments).piles, site_piles)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("nodata", [-9999, -3.4e38, 0, 99])
+def test_any_declared_nodata(site, save, check, dtype, nodata):
+    check(save(site, site.with_ground(nodata).heights.astype(dtype), nodata=nodata))
+
+
+@pytest.mark.parametrize("value", [-9999, -3.4e38, 3.4e38, 9999, np.inf])
+def test_undeclared_nodata_is_missing_and_counted(site, save, check, value):
+    lines = []
+    path = save(site.with_ground(value), nodata=None)
+    check(path, DetectionSettings(), Progress(warn=lines.append))
+    assert lines[0].startswith(f"{np.isnan(site.heights).sum():,} cells")
+
+
+def test_a_mask_band(site, save, check):
+    path = save(site.with_ground(1.7), nodata=None)
+    with rasterio.open(path, "r+") as dataset:
+        dataset.write_mask(~np.isnan(site.heights))
+    check(path)
+
+
+def test_scaled_integers(site, save, check):
+    stored = np.nan_to_num(np.rint((site.heights + 5) * 100), nan=65535).astype("uint16")
+    path = save(site, stored, nodata=65535)
+    with rasterio.open(path, "r+") as dataset:
+        dataset.scales, dataset.offsets = [0.01], [-5]
+    check(path)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+@pytest.mark.parametrize("ground", [0, -9999])
+def test_centimetres_need_their_unit(site, save, check, dtype, ground):
+    stored = np.nan_to_num(np.rint(site.heights * 100), nan=ground).astype(dtype)
+    path = save(site, stored, nodata=-9999)
+    check(path, CENTIMETRES)
+    with pytest.raises(InputError, match="HEIGHT_UNIT"):
+        detect_piles(path)
+
+
+def test_ground_in_feet_needs_the_height_unit(site, save, check):
+    in_feet = {"crs": UTM_IN_FEET, "transform": Affine.scale(1 / 0.3048) * site.transform}
+    path = save(site, site.heights / 0.3048, **in_feet)
+    with pytest.raises(InputError, match="HEIGHT_UNIT"):
+        detect_piles(path)
+    check(path, FEET)
+    check(save(site, **in_feet), DetectionSettings(height_unit=0))
+    with rasterio.open(path, "r+") as dataset:
+        dataset.units = ["ft"]
+    check(path)
+
+
+def test_a_compound_crs_gives_the_height_unit(site, save, check):
+    crs = CompoundCRS("site", [CRS(32613), CRS(6360)])
+    check(save(site, site.heights * 3937 / 1200, crs=crs.to_wkt()))
+
+
+@pytest.mark.parametrize("epsg", [4326, 3857, 2232])
+def test_other_projections_give_true_sizes(
+    site, save, tmp_path, site_piles, assert_same_piles, epsg
+):
+    path = str(tmp_path / "warped.tif")
+    gdal.Warp(path, str(save(site)), dstSRS=f"EPSG:{epsg}", width=1700, height=1900)
+    piles = detect_piles(path, DetectionSettings(height_unit=0)).piles
+    assert piles.crs.to_epsg() == epsg
+    assert_same_piles(piles, site_piles)
+
+
+def test_rotated_cells(site, save, site_piles, outlines, assert_same_piles):
+    corner = site.transform.c, site.transform.f
+    piles = detect_piles(save(site, transform=Affine.rotation(30, corner) * site.transform)).piles
+    piles.geometry = piles.rotate(-30, corner)
+    real = [frame[frame.intersects(outlines.union_all())] for frame in (piles, site_piles)]
+    assert_same_piles(*(frame.reset_index() for frame in real))
+
+
+def test_cells_that_are_not_square(site, save, check):
+    halved = site.transform * Affine.scale(0.5, 1)
+    check(save(site, site.heights.repeat(2, axis=1), transform=halved))
+
+
+def test_no_crs_is_refused(site, save):
+    with pytest.raises(InputError, match="no coordinate reference system"):
+        detect_piles(save(site, crs=None))
+
+
+def test_metres_labelled_as_degrees_are_refused(site, save):
+    with pytest.raises(InputError, match="true coordinate reference system"):
+        detect_piles(save(site, crs="EPSG:4326"))
+
+
+@pytest.mark.parametrize("name", ["DSM.tif", "stockpiles_dsm.tif"])
+def test_a_surface_model_points_to_chmfromsurface(shared, name):
+    with pytest.raises(InputError, match="chmfromsurface"):
+        detect_piles(shared(f"data/surfaces/{name}"))
+
+
+@pytest.mark.parametrize("elevation", [6, 60, 2400])
+def test_a_surface_model_is_known_at_any_elevation(site, save, outlines, elevation):
+    path = save(site, site.with_noisy_ground().heights + elevation)
+    with pytest.raises(InputError, match="chmfromsurface"):
+        detect_piles(path)
+    with pytest.raises(InputError, match="chmfromsurface"):
+        measure_piles(outlines, path)
+
+
+def test_trees_alone_and_closed_forest_are_height_models(site, save, shared):
+    trees = np.where(site.heights > 5, site.heights, np.nan)
+    assert detect_piles(save(site, trees)).piles.empty
+    assert detect_piles(shared("data/forest/CHM_empty.tif")).piles.empty
+    assert len(detect_piles(shared("data/surfaces/CHM.tif")).rejected)
+
+
+def test_an_orthomosaic_is_refused(shared):
+    with pytest.raises(InputError, match="3 bands"):
+        detect_piles(shared("data/forest/kootenayOrtho.tif"))
+
+
+@pytest.fixture
+def mosaic(site, save, tmp_path):
+    """Three tiles; one seam crosses a pile, and a corner with no piles is left out."""
+    parts = [(0, 985, 0, 808), (985, 1098, 0, 490), (985, 1098, 490, 600)]
+    tiles = [
+        save(
+            site,
+            site.heights[top:bottom, left:right],
+            transform=site.transform * Affine.translation(left, top),
+        )
+        for top, bottom, left, right in parts
+    ]
+    gdal.BuildVRT(str(tmp_path / "mosaic.vrt"), [str(tile) for tile in tiles]).Close()
+    return tmp_path / "mosaic.vrt", tiles
+
+
+def test_a_mosaic_with_a_gap(mosaic, check):
+    check(mosaic[0])
+
+
+def test_a_missing_tile_is_named(mosaic):
+    path, tiles = mosaic
+    tiles[1].unlink()
+    with pytest.raises(InputError, match=tiles[1].name):
+        detect_piles(path)
+
+
+def test_a_truncated_tile_is_named(mosaic):
+    path, tiles = mosaic
+    tiles[0].write_bytes(tiles[0].read_bytes()[:100_000])
+    with pytest.raises(InputError, match=tiles[0].name):
+        detect_piles(path)
