@@ -1,5 +1,6 @@
 """Adds the plugin to QGIS, and takes it away again."""
 
+import sys
 from typing import Any
 
 from qgis.core import QgsApplication
@@ -33,3 +34,14 @@ class SlashPilesPlugin:
         if self.provider is not None and not sip.isdeleted(self.provider):
             QgsApplication.processingRegistry().removeProvider(self.provider)
         self.menu = self.provider = None
+        _show_modules_to_qgis()
+
+
+def _show_modules_to_qgis() -> None:
+    """QGIS forgets the modules that it saw imported, but misses packages on the way to them.
+
+    Those would survive an upgrade of the plugin, with the old code in their attributes.
+    """
+    package = __name__.partition(".")[0]
+    for name in [name for name in sys.modules if name.startswith(package + ".")]:
+        __import__(name, fromlist=["__name__"])

@@ -43,26 +43,12 @@ def must_survive(path: Path, layer: str) -> bool:
 
 def copy_layer(source: Path, target: Path, name: str) -> None:
     """Put the one layer of `source` into `target`, in a transaction: wholly or not at all."""
-    from osgeo import gdal, ogr
+    from osgeo import gdal
 
+    options = ["-overwrite", "-nln", name, "-ds_transaction", "-gt", "unlimited"]
     try:
-        with (
-            gdal.ExceptionMgr(),
-            ogr.ExceptionMgr(),
-            gdal.OpenEx(str(source), gdal.OF_VECTOR) as staged,
-            gdal.OpenEx(str(target), gdal.OF_VECTOR | gdal.OF_UPDATE) as database,
-        ):
-            layer = staged.GetLayer(0)
-            database.StartTransaction()
-            try:
-                copy = database.CopyLayer(
-                    layer, name, ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}"]
-                )
-                if copy is None or copy.GetFeatureCount() != layer.GetFeatureCount():
-                    raise RuntimeError("not every feature was copied")
-            except RuntimeError:
-                database.RollbackTransaction()
-                raise
-            database.CommitTransaction()
+        with gdal.ExceptionMgr(), gdal.OpenEx(str(target), gdal.OF_VECTOR | gdal.OF_UPDATE) as file:
+            if not gdal.VectorTranslate(file, str(source), options=options):
+                raise RuntimeError(gdal.GetLastErrorMsg())
     except RuntimeError as error:
         raise OutputError(f'Cannot write the layer "{name}" into {target}: {error}') from error

@@ -36,7 +36,8 @@ class Delivery:
                 self._stage(results.get(destination.key), destination, step)
             else:
                 uris[destination.key] = self._sink(results[destination.key], destination, step)
-        progress(1)  # the last chance to cancel
+        progress.report(1)
+        progress.check()  # the last chance to cancel
         return uris | {d.key: publish(self.staged[d.key], d) for d in files}
 
     def _stage(self, result: Table | str | None, to: Destination, progress: Progress) -> None:

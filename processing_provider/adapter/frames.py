@@ -39,9 +39,7 @@ def frame_of(table: Table) -> pd.DataFrame:
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table.geometries)))
     if table.wkb_type == Qgis.WkbType.NoGeometry:
         return frame
-    name = "geometry"
-    while name in columns:
-        name += "_"
+    name = table.unused("geometry")
     frame[name] = shapely.from_wkb(np.array(table.geometries, object), on_invalid="fix")
     return GeoDataFrame(frame, geometry=name, crs=table.crs_wkt or None)
 
@@ -71,10 +69,7 @@ def table_of(
 def _series(column: Column) -> pd.Series:
     # fromiter, because numpy would unpack blobs and lists.
     values = pd.Series(np.fromiter(column.values, object, len(column.values)), dtype=object)
-    try:
-        return values.astype(DTYPES.get(column.field.type(), "object"))
-    except (TypeError, ValueError):  # an unsaved edit can put text in a number field
-        return values
+    return values.astype(DTYPES.get(column.field.type(), "object"))
 
 
 def _column(name: str, series: pd.Series, originals: Sequence[Column]) -> Column:

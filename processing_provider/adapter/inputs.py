@@ -15,6 +15,8 @@ from ...core.errors import InputError
 from ...core.progress import SILENT, Progress
 from ...core.settings import Settings
 from .rasters import raster_file
+from .sheets import require_every_row
+from .sources import layer_behind
 from .tables import Table, read_table
 
 if TYPE_CHECKING:
@@ -108,8 +110,8 @@ class ParameterReader:
                 layers: list[Any] = algorithm.parameterAsLayerList(*arguments)
                 return [raster_file(layer) for layer in layers]
             case "source":
-                source = _loaded(algorithm.parameterAsSource(*arguments), given)
-                return read_table(source, self.progress)
+                require_every_row(_loaded(layer_behind(definition, given, self.context), given))
+                return read_table(algorithm.parameterAsSource(*arguments), self.progress)
             case "field":
                 names = [
                     self._field(definition, n) for n in algorithm.parameterAsStrings(*arguments)
@@ -145,6 +147,7 @@ class ParameterReader:
 
 
 def _loaded(layer: Any, given: Any) -> Any:
-    if layer is None:
-        raise InputError(f"Cannot open the layer {given}. Check its path and format.")
+    if layer is None or not layer.isValid():
+        name = given if layer is None else layer.name()
+        raise InputError(f'Cannot open the layer "{name}". Check its path, format and header row.')
     return layer

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingParameterDefinition,
     QgsProcessingParameters,
     QgsProviderRegistry,
 )
@@ -27,17 +28,23 @@ def input_sources(
 ) -> Iterator[Source]:
     for parameter in algorithm.parameterDefinitions():
         key, kind = parameter.name(), parameter.type()
-        value = parameters.get(key)
-        if isinstance(value, QgsProcessingFeatureSourceDefinition):  # selected or filtered
-            value = value.source.valueAsString(context.expressionContext())[0]
         if kind in ("source", "vector", "raster", "pointcloud", "layer"):
-            layer = QgsProcessingParameters.parameterAsLayer(parameter, value, context)
+            layer = layer_behind(parameter, parameters.get(key), context)
             if layer is not None:
                 yield source_of(layer)
         elif kind == "multilayer":
             yield from map(source_of, algorithm.parameterAsLayerList(parameters, key, context))
         elif kind == "file" and (name := algorithm.parameterAsFile(parameters, key, context)):
             yield Source(Path(name).name, {Path(name)}, {})
+
+
+def layer_behind(
+    parameter: QgsProcessingParameterDefinition, value: Any, context: QgsProcessingContext
+) -> Any:
+    """The layer that a parameter's value refers to, or None."""
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):  # selected or filtered
+        value = value.source.valueAsString(context.expressionContext())[0]
+    return QgsProcessingParameters.parameterAsLayer(parameter, value, context)
 
 
 def source_of(layer: QgsMapLayer) -> Source:

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsFields,
     QgsGeometry,
     QgsProcessingFeatureSource,
+    QgsUnsetAttributeValue,
     QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QVariant
@@ -48,6 +49,12 @@ class Table:
     def crs(self) -> QgsCoordinateReferenceSystem:
         return QgsCoordinateReferenceSystem.fromWkt(self.crs_wkt)
 
+    def unused(self, name: str) -> str:
+        """This lower-case name, lengthened until no field has it."""
+        while name in (column.field.name().lower() for column in self.columns):
+            name += "_"
+        return name
+
 
 def read_table(source: QgsFeatureSource, progress: Progress = SILENT) -> Table:
     """Every feature of a layer or a Processing source, with curves as short lines."""
@@ -65,7 +72,7 @@ def read_table(source: QgsFeatureSource, progress: Progress = SILENT) -> Table:
         geometries.append(_wkb(feature.geometry()))
     return Table(
         [
-            Column(QgsField(field), [_plain(row[index]) for row in rows])
+            Column(QgsField(field), _plain(field, [row[index] for row in rows]))
             for index, field in enumerate(source.fields().toList())
         ],
         geometries,
@@ -92,13 +99,25 @@ def features_of(table: Table, progress: Progress = SILENT) -> Iterator[QgsFeatur
         yield feature
 
 
-def _plain(value: Any) -> Any:
-    return None if isinstance(value, QVariant) else value  # only a null stays wrapped
+def _plain(field: QgsField, values: list[Any]) -> list[Any]:
+    # Only a null stays wrapped in a QVariant.
+    values = [None if isinstance(v, QVariant | QgsUnsetAttributeValue) else v for v in values]
+    if field.isNumeric():
+        return [_number(field, v) if isinstance(v, str) else v for v in values]
+    return values
+
+
+def _number(field: QgsField, text: str) -> float | None:
+    """Unsaved edits can leave text in a number field, such as "Autogenerate" in the key."""
+    try:
+        return field.convertCompatible(text)
+    except ValueError:
+        return None
 
 
 def _wkb(geometry: QgsGeometry) -> bytes | None:
     if geometry.isEmpty():
         return None
     if QgsWkbTypes.isCurvedType(geometry.wkbType()):
-        geometry.convertToStraightSegment()
+        geometry = geometry.coerceToType(QgsWkbTypes.linearType(geometry.wkbType()))[0]
     return geometry.asWkb().data()

@@ -33,7 +33,7 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(driver)
     if driver == "GPKG":
-        options.layerOptions = [f"FID={_key_name(table)}"]
+        options.layerOptions = [f"FID={_key_name(table)}", f"GEOMETRY_NAME={table.unused('geom')}"]
     elif driver == "CSV":
         table = replace(table, columns=[_without_formulas(column) for column in table.columns])
     writer = QgsVectorFileWriter.create(
@@ -41,9 +41,8 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
     )
     try:
         if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
-            raise OutputError(
-                f"Cannot write {path.name}: {writer.errorMessage()} A GeoPackage holds any field."
-            )
+            advice = "" if driver == "GPKG" else " A GeoPackage holds more kinds of field."
+            raise OutputError(f"Cannot write {path.name}: {writer.errorMessage()}{advice}")
         write_features(table, writer, path.name, progress)
     finally:
         sip.delete(writer)  # closes the file now, even if a traceback holds on to the writer
@@ -56,10 +55,7 @@ def _key_name(table: Table) -> str:
         whole = fid.field.type() in (QMetaType.Type.Int, QMetaType.Type.LongLong)
         if whole and len(set(fid.values) - {None, -1}) == len(fid.values):
             return fid.field.name()
-    name = "fid"
-    while name in columns:
-        name += "_"
-    return name
+    return table.unused("fid")
 
 
 def _without_formulas(column: Column) -> Column:

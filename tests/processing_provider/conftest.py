@@ -1,0 +1,107 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from qgis.core import (
+    NULL,
+    QgsFeature,
+    QgsGeometry,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsVectorLayer,
+)
+
+
+class Listener(QgsProcessingFeedback):
+    """Keeps what it is told, and can press Cancel once progress reaches a percentage."""
+
+    def __init__(self, cancel_at=None):
+        super().__init__()
+        self.lines, self.percentages, self.cancel_at = [], [], cancel_at
+        self.progressChanged.connect(self.advanced)
+
+    def advanced(self, percentage):
+        self.percentages.append(percentage)
+        if self.cancel_at is not None and percentage >= self.cancel_at:
+            self.cancel()
+
+    def pushInfo(self, line):
+        self.lines.append(line)
+
+    pushWarning = pushInfo
+
+
+@pytest.fixture
+def listener():
+    return Listener
+
+
+@pytest.fixture
+def project():
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+
+
+@pytest.fixture
+def loaded(project):
+    """A destination that QGIS is to add to the project."""
+    return lambda to="TEMPORARY_OUTPUT": QgsProcessingOutputLayerDefinition(str(to), project)
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return lambda source, name=None: Path(
+        shutil.copy(source, tmp_path / (name or Path(source).name))
+    )
+
+
+@pytest.fixture(scope="session")
+def jobs(site):
+    """Working parameters for every algorithm."""
+    temporary = dict.fromkeys(("CHM", "ORTHO", "REFERENCE", "UNITS"), "TEMPORARY_OUTPUT")
+    piles = {"INPUT": site["REFERENCE"], "OUTPUT": "TEMPORARY_OUTPUT"}
+    return {
+        "samplesite": {"AREA_HA": 0.1, **temporary},
+        "detect": {"CHM": site["CHM"], "OUTPUT": "TEMPORARY_OUTPUT"},
+        "measure": {**piles, "CHM": site["CHM"]},
+        "spectralfilter": {**piles, "ORTHO": site["ORTHO"]},
+        "assess": {**piles, "REFERENCE": site["REFERENCE"]},
+    }
+
+
+@pytest.fixture(scope="session")
+def outlines(site):
+    """The true piles' outlines."""
+    layer = QgsVectorLayer(site["REFERENCE"])
+    return [feature.geometry() for feature in layer.getFeatures()]
+
+
+@pytest.fixture
+def layer_of():
+    """A memory layer in the site's CRS, from geometries, QgsFields and rows."""
+
+    def make(geometries, fields=(), rows=None, kind="Polygon", crs="EPSG:32613"):
+        layer = QgsVectorLayer(f"{kind}?crs={crs}", "mine", "memory")
+        layer.dataProvider().addAttributes(fields)
+        layer.updateFields()
+        for geometry, row in zip(geometries, rows or [[]] * len(geometries), strict=True):
+            feature = QgsFeature(layer.fields())
+            feature.setGeometry(QgsGeometry(geometry))
+            feature.setAttributes(list(row))
+            assert layer.dataProvider().addFeature(feature)
+        return layer
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def column():
+    """One field's values, from a layer or a file, with None for null."""
+
+    def values(source, name):
+        layer = source if isinstance(source, QgsVectorLayer) else QgsVectorLayer(str(source))
+        assert layer.isValid()
+        return [None if f[name] == NULL else f[name] for f in layer.getFeatures()]
+
+    return values

@@ -1,0 +1,47 @@
+from itertools import combinations
+
+import pytest
+from qgis.core import QgsProcessingException
+from qgis.PyQt.QtCore import QRectF
+
+from slashpiles.processing_provider.assets import MODELS
+
+OUTPUTS = {"piles": "TEMPORARY_OUTPUT", "matches": "TEMPORARY_OUTPUT"}
+
+
+@pytest.fixture(params=sorted(path.stem for path in MODELS.glob("*.model3")))
+def model(provider, request):
+    return provider.algorithm(request.param)
+
+
+def test_a_model_is_valid_and_no_box_covers_another(model):
+    assert model.validate() == (True, [])
+    steps = list(model.childAlgorithms().values())
+    outputs = [output for step in steps for output in step.modelOutputs().values()]
+    parts = [*model.parameterComponents().values(), *steps, *outputs]
+    boxes = [QRectF(part.position(), part.size()) for part in parts]
+    assert not any(first.intersects(second) for first, second in combinations(boxes, 2))
+
+
+def test_a_model_s_defaults_are_those_of_its_steps(model):
+    for step in model.childAlgorithms().values():
+        for key, (source, *_) in step.parameterSources().items():
+            if offered := model.parameterDefinition(source.parameterName()):
+                own = step.algorithm().parameterDefinition(key)
+                assert offered.defaultValue() == own.defaultValue(), key
+
+
+def test_the_model_gives_what_its_three_steps_give(run, site, column, tmp_path):
+    result = run("detectfilterassess", **site, **OUTPUTS, MIN_AREA=5, report=tmp_path / "r.html")
+    piles = run("detect", CHM=site["CHM"], MIN_AREA=5)["OUTPUT"]
+    piles = run("spectralfilter", INPUT=piles, ORTHO=site["ORTHO"])["OUTPUT"]
+    matches = run("assess", INPUT=piles, REFERENCE=site["REFERENCE"])["OUTPUT"]
+    assert column(result["piles"], "area_m2") == column(piles, "area_m2")
+    assert column(result["matches"], "status") == column(matches, "status")
+    assert "Precision" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_one_step_cannot_write_over_the_input_of_a_later_one(run, site, copy):
+    truth = copy(site["REFERENCE"])
+    with pytest.raises(QgsProcessingException, match="is read from there"):
+        run("detectfilterassess", **site | OUTPUTS | {"REFERENCE": truth, "piles": truth})

@@ -1,0 +1,59 @@
+import gc
+
+import pytest
+from qgis.core import QgsProcessingFeedback
+
+from slashpiles.core.accuracy.status import STATUS_COLOURS
+from slashpiles.processing_provider.styles import PILE_COLOUR
+
+
+@pytest.fixture
+def load(provider, project, monkeypatch):
+    """Runs an algorithm as its dialog does. Returns the project's layers, by name."""
+    from processing.core.Processing import Processing
+    from processing.gui.Postprocessing import handleAlgorithmResults
+
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)  # there is no window
+
+    def finish(*arguments):
+        gc.collect()  # a post-processor that nothing refers to is lost here
+        handleAlgorithmResults(*arguments)
+
+    def run(name, **parameters):
+        Processing.runAlgorithm(f"slashpiles:{name}", parameters, finish, QgsProcessingFeedback())
+        return {layer.name(): layer for layer in project.mapLayers().values()}
+
+    return run
+
+
+def outline(symbol):
+    return symbol.symbolLayer(0).strokeColor().name()
+
+
+def categories(layer):
+    return {entry.value(): outline(entry.symbol()) for entry in layer.renderer().categories()}
+
+
+def test_piles_and_rejected_candidates_each_get_their_style(load, site, loaded, column, tmp_path):
+    layers = load("detect", CHM=site["CHM"], OUTPUT=loaded(tmp_path / "a.gpkg"), REJECTED=loaded())
+    (piles,) = (layer for layer in layers.values() if "a.gpkg" in layer.source())
+    assert outline(piles.renderer().symbol()) == PILE_COLOUR
+    colours = categories(layers["Rejected candidates"])
+    assert set(colours) == set(column(layers["Rejected candidates"], "reason"))
+    assert len(set(colours.values())) == len(colours) > 1
+
+
+def test_the_sample_site_is_styled_and_called_simulated(load, loaded, tmp_path):
+    outputs = {"CHM": loaded(tmp_path / "chm.tif"), "REFERENCE": loaded(tmp_path / "truth.gpkg")}
+    layers = load("samplesite", AREA_HA=0.1, ORTHO=loaded(), UNITS=loaded(), **outputs)
+    assert [name.split()[0] for name in layers] == ["Simulated"] * 4
+    assert layers["Simulated canopy heights"].renderer().type() == "singlebandpseudocolor"
+    for name in ("Simulated reference piles", "Simulated units"):
+        assert layers[name].renderer().symbol().color().alpha() == 0
+
+
+def test_the_outputs_of_a_model_are_styled(load, site, loaded):
+    layers = load("detectfilterassess", **site, piles=loaded(), matches=loaded())
+    assert set(layers) == {"Piles", "Matches"}
+    assert outline(layers["Piles"].renderer().symbol()) == PILE_COLOUR
+    assert categories(layers["Matches"]) == STATUS_COLOURS

@@ -1,0 +1,52 @@
+"""Imports run one way: plugin -> ui, processing_provider -> core."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MAY_IMPORT = {
+    "core": {"core"},
+    "processing_provider": {"processing_provider", "core"},
+    "ui": {"ui", "processing_provider", "core"},
+    "plugin": {"plugin", "ui", "processing_provider", "core"},
+}
+QT = {"PyQt5", "PyQt6", "PySide2", "PySide6", "sip"}
+
+
+def imports(folder):
+    """Each import in a folder, as (file, full name, whether it is relative)."""
+    for path in (ROOT / folder).rglob("*.py"):
+        package = ".".join(("slashpiles", *path.relative_to(ROOT).parts[:-1]))
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name, False) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((path, f"{module}.{a.name}", node.level > 0) for a in node.names)
+
+
+def users_of(folder, packages):
+    return [(path, name) for path, name, _ in imports(folder) if name.split(".")[0] in packages]
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_are_relative_and_run_one_way(folder):
+    wrong = [
+        (path, name)
+        for path, name, relative in imports(folder)
+        if name.startswith("slashpiles")
+        and not (relative and name.split(".")[1] in MAY_IMPORT[folder])
+    ]
+    assert not wrong
+
+
+def test_the_core_imports_neither_qgis_nor_qt():
+    assert not users_of("core", QT | {"qgis", "processing", "osgeo", "pyqtgraph"})
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_nothing_binds_to_one_qt_or_starts_python_processes(folder):
+    assert not users_of(folder, QT | {"multiprocessing"})
