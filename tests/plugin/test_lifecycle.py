@@ -49,7 +49,6 @@ for _ in range(2):
     detect = registry.createAlgorithmById("slashpiles:detect")
     parameters = {{"CHM": {site["CHM"]!r}, "OUTPUT": "memory:"}}
     assert detect.run(parameters, QgsProcessingContext(), QgsProcessingFeedback())[0]["COUNT"]
-    qgis.utils.active_plugins.append("slashpiles")
     assert qgis.utils.unloadPlugin("slashpiles")
     assert registry.providerById("slashpiles") is None
     left = [name for name in sys.modules if name.startswith("slashpiles")]
