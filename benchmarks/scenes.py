@@ -23,7 +23,7 @@ class Scene:
     @classmethod
     def read(cls, path: Path) -> "Scene":
         with rasterio.open(path) as dataset:
-            heights = dataset.read(1, masked=True).filled(np.nan).astype(np.float32)
+            heights = dataset.read(masked=True)[0].filled(np.nan).astype(np.float32)
             return cls(heights, dataset.transform, dataset.crs)
 
     @classmethod

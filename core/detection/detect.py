@@ -19,7 +19,7 @@ from .candidates import TileSearch
 from .rules import KEPT, rejection_reasons
 from .settings import DetectionSettings
 from .table import MEASURES, Columns
-from .tiles import cut_tiles, thread_count
+from .tiles import cut_tiles, thread_count, tiles_near
 
 DEFAULTS = DetectionSettings()
 FINEST_CELL_M, COARSEST_CELL_M = 0.005, 2.0
@@ -80,12 +80,7 @@ def find_candidates(
     tiles = cut_tiles(source, blocks, tile_size)
     if boundary is not None:
         areas = polygons_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
-        in_cells = shapely.STRtree(grid.to_cells(areas))
-        if not len(in_cells.query(shapely.box(*grid.box), "intersects")):
-            raise InputError(f"The boundary does not overlap {source.file.name}.")
-        reach = blocks.spanning(settings.max_span + 2)
-        near = [shapely.box(*blocks.to_cells(tile.grown(*reach))) for tile in tiles]
-        tiles = [tiles[i] for i in np.unique(in_cells.query(near, "intersects")[0])]
+        tiles = tiles_near(grid.to_cells(areas), tiles, source, blocks, settings.max_span)
 
     search = TileSearch(source, blocks, settings, progress)
     results = map_on_threads(search, tiles, progress, thread_count())

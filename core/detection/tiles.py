@@ -5,13 +5,15 @@ import os
 from itertools import pairwise
 
 import numpy as np
+import shapely
 
+from ..errors import InputError
 from ..raster.grid import Box
 from ..raster.heights import HeightSource
 from .blocks import Blocks
 
 # What all threads together may hold, so that memory follows neither the raster nor the machine.
-CELLS_IN_MEMORY = 16_000_000
+CELLS_IN_MEMORY = 12_000_000
 BLOCKS_IN_MEMORY = 1_200_000
 MAX_THREADS = 16
 
@@ -37,4 +39,22 @@ def cut_tiles(source: HeightSource, blocks: Blocks, side: int | None = None) -> 
         Box(left, top, right, bottom)
         for top, bottom in pairwise(rows)
         for left, right in pairwise(columns)
+    ]
+
+
+def tiles_near(
+    areas: np.ndarray, tiles: list[Box], source: HeightSource, blocks: Blocks, span_m: float
+) -> list[Box]:
+    """The parts of the tiles that may hold the peak of a pile that touches `areas` (cell space)."""
+    tree = shapely.STRtree(areas)
+    on_raster = tree.query(shapely.box(*source.grid.box), "intersects")
+    if not len(on_raster):
+        raise InputError(f"The boundary does not overlap {source.file.name}.")
+    reach = blocks.spanning(span_m + 2)
+    extent = blocks.covering(Box.around(shapely.bounds(areas[on_raster]))).grown(*reach)
+    return [
+        tile.within(extent)
+        for tile in tiles
+        if all(tile.within(extent).shape)
+        and len(tree.query(shapely.box(*blocks.to_cells(tile.grown(*reach))), "intersects"))
     ]

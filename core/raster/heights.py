@@ -16,7 +16,7 @@ from .grid import Box, Cells, Grid
 from .units import HEIGHT_UNITS
 
 # GDAL keeps every block that it decodes until the file is closed, so read this many at a time.
-CELLS_PER_OPENING = 8_000_000
+CELLS_PER_OPENING = 4_000_000
 
 _SPELLINGS = {
     "Metres": ("m", "metre", "metres", "meter", "meters"),
@@ -71,8 +71,8 @@ class HeightSource:
 
     def _read_into(self, heights: np.ndarray, dataset: DatasetReader, box: Box) -> None:
         window = Window(box.left, box.top, box.shape[1], box.shape[0])
-        stored = heights if dataset.dtypes[0] == "float32" else None
-        stored = dataset.read(1, window=window, out=stored)
+        in_place = heights[None] if dataset.dtypes[0] == "float32" else None
+        stored = dataset.read([1], window=window, out=in_place)[0]
         with np.errstate(over="ignore"):  # NoData near the limits of a float
             if stored.dtype != np.float32:
                 heights[...] = stored
@@ -80,7 +80,7 @@ class HeightSource:
             if nodata is not None and not np.isnan(nodata):
                 np.putmask(heights, stored == nodata, np.nan)
             if MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
-                np.putmask(heights, dataset.read_masks(1, window=window) == 0, np.nan)
+                np.putmask(heights, dataset.read_masks([1], window=window)[0] == 0, np.nan)
             if (dataset.scales[0], dataset.offsets[0]) != (1, 0):
                 heights[...] = heights * np.float64(dataset.scales[0]) + dataset.offsets[0]
             if self.file.missing_ranges:

@@ -1,0 +1,1 @@
+"""One module to a benchmark, each with `run(folder)`."""
