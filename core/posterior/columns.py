@@ -1,0 +1,39 @@
+"""The columns of a sweep table that the models use. Standard library only."""
+
+MAX_HEIGHT = "max_ht_m"
+MAX_AREA = "max_area_m2"
+CONVEXITY = "convexity_pct"
+CIRCLE_FIT = "circle_fit_iou_pct"
+RESOLUTION = "chm_res_m"
+WEIGHT = "spectral_weight"
+
+CONTINUOUS = (MAX_HEIGHT, MAX_AREA, CONVEXITY, CIRCLE_FIT, RESOLUTION)
+THRESHOLDS = (CONVEXITY, CIRCLE_FIT)
+
+F_SCORE = "f_score"
+DIAMETER_MAPE = "diameter_mape"
+HEIGHT_MAPE = "height_mape"
+
+LINKS = {F_SCORE: "logit", DIAMETER_MAPE: "log", HEIGHT_MAPE: "log"}
+RESPONSES = tuple(LINKS)
+
+LABELS = {
+    MAX_HEIGHT: "Maximum height",
+    MAX_AREA: "Maximum area",
+    CONVEXITY: "Convexity",
+    CIRCLE_FIT: "Circle fit",
+    RESOLUTION: "Cell size",
+    WEIGHT: "Spectral weight",
+    F_SCORE: "F-score",
+    DIAMETER_MAPE: "Diameter error",
+    HEIGHT_MAPE: "Height error",
+}
+UNITS = {MAX_HEIGHT: "m", MAX_AREA: "m²", RESOLUTION: "m"}
+
+
+def caption(column: str) -> str:
+    return f"{LABELS[column]} ({UNITS[column]})" if column in UNITS else LABELS[column]
+
+
+def amount(column: str, value: float) -> str:
+    return f"{value:.4g} {UNITS.get(column, '')}".rstrip()

@@ -1,0 +1,75 @@
+"""The posterior of the best setting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import SILENT, Progress
+from .columns import CIRCLE_FIT, CONVEXITY, RESOLUTION, RESPONSES, WEIGHT
+from .intervals import Interval
+from .model import Posterior
+from .notes import notes_on
+from .search import best_cells
+from .settings import RecommendSettings
+from .space import Space
+from .terms import design_matrix
+
+SEARCH_DRAWS = 333  # as in the study
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendation:
+    """Medians with 95% highest-density intervals, or None where the posterior cannot say."""
+
+    convexity: Interval | None
+    circle_fit: Interval | None
+    resolution: Interval | None
+    weight: Interval | None  # its value is the low end; a weight that was given is kept
+    f_score: Interval | None
+    diameter_mape: Interval | None
+    height_mape: Interval | None
+    optimum_draws: np.ndarray  # a row for each draw: its best convexity and circle fit
+    notes: tuple[str, ...]
+    draws: dict[str, np.ndarray]  # by sweep column: each draw's best setting, and its accuracy
+
+
+def recommend(
+    posterior: Posterior, settings: RecommendSettings | None = None, progress: Progress = SILENT
+) -> Recommendation:
+    """Searches the thresholds, and the resolution and weight unless `settings` fixes them."""
+    settings = settings or RecommendSettings()
+    progress(0)
+    space = Space.of(posterior, settings)
+    coefficients = _thinned(posterior)
+    best = space.at(best_cells(posterior, space, coefficients, progress))
+    chosen = {column: Interval.of(best[column]) for column in best if posterior.varies(column)}
+    accuracy = {}
+    for response, model in () if space.moved else posterior.responses.items():
+        rows = design_matrix(model.terms, {**best, **space.prescription})
+        accuracy[response] = model.from_link((rows * coefficients[response]).sum(axis=1))
+    return Recommendation(
+        convexity=chosen.get(CONVEXITY),
+        circle_fit=chosen.get(CIRCLE_FIT),
+        resolution=chosen.get(RESOLUTION),
+        weight=_weight(settings.weight, chosen.get(WEIGHT)),
+        **{r: Interval.of(accuracy[r]) if r in accuracy else None for r in RESPONSES},
+        optimum_draws=np.column_stack([best[CONVEXITY], best[CIRCLE_FIT]]),
+        notes=notes_on(posterior, space),
+        draws=best | accuracy,
+    )
+
+
+def _thinned(posterior: Posterior) -> dict[str, np.ndarray]:
+    """Evenly spaced draws, so that every chain has its share."""
+    count = min(posterior.draw_count, SEARCH_DRAWS)
+    return {
+        response: model.draws[np.arange(count) * len(model.draws) // count].astype(float)
+        for response, model in posterior.responses.items()
+    }
+
+
+def _weight(given: int | None, chosen: Interval | None) -> Interval | None:
+    if given is not None:
+        return Interval(*[int(given)] * 3)
+    # The median flips between neighbours, and the lower weight loses fewer true piles.
+    return Interval(int(chosen.low), int(chosen.low), int(chosen.high)) if chosen else None
