@@ -6,13 +6,14 @@ from qgis.PyQt.QtGui import QIcon
 from .algorithms.assess import Assess
 from .algorithms.detect import Detect
 from .algorithms.measure import Measure
+from .algorithms.recommend import Recommend
 from .algorithms.sample_site import SampleSite
 from .algorithms.spectral_filter import SpectralFilter
 from .assets import ICON
 from .bundled_models import bundled_models
 
 # In the order of the work, which the plugin's menu follows.
-ALGORITHMS = (SampleSite, Detect, SpectralFilter, Measure, Assess)
+ALGORITHMS = (SampleSite, Detect, SpectralFilter, Measure, Assess, Recommend)
 
 
 class SlashPilesProvider(QgsProcessingProvider):

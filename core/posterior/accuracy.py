@@ -39,7 +39,7 @@ def accuracy_by_resolution(
     if not (point := held_at(posterior, settings, convexity, circle_fit)):
         return {}
     resolutions = axis(posterior, RESOLUTION)
-    grid = {**point, WEIGHT: axis(posterior, WEIGHT)[:, None], RESOLUTION: resolutions}
+    grid = point | {WEIGHT: axis(posterior, WEIGHT)[:, None], RESOLUTION: resolutions}
     curves = {}
     for response, model in posterior.responses.items():
         rows = zip(posterior.weights, *summarise(model.expected(grid)), strict=True)

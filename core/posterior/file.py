@@ -36,7 +36,7 @@ def load_posterior(path: str | os.PathLike[str] | None = None) -> Posterior:
         archive = zipfile.ZipFile(io.BytesIO(packed))
         size = sum(member.file_size for member in archive.infolist())
         readable = size <= MAX_BYTES and HEADER in archive.namelist()
-        header = json.loads(archive.read(HEADER)) if readable else None
+        header: Any = json.loads(archive.read(HEADER)) if readable else None
         ours = isinstance(header, dict) and header.get("format") == FORMAT
         if ours and header["version"] <= VERSION:
             return _posterior_of(header, archive)

@@ -32,6 +32,17 @@ class Recommendation:
     notes: tuple[str, ...]
     draws: dict[str, np.ndarray]  # by sweep column: each draw's best setting, and its accuracy
 
+    @property
+    def intervals(self) -> dict[str, Interval | None]:
+        """By sweep column."""
+        return {
+            CONVEXITY: self.convexity,
+            CIRCLE_FIT: self.circle_fit,
+            RESOLUTION: self.resolution,
+            WEIGHT: self.weight,
+            **{response: getattr(self, response) for response in RESPONSES},
+        }
+
 
 def recommend(
     posterior: Posterior, settings: RecommendSettings | None = None, progress: Progress = SILENT

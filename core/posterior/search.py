@@ -9,10 +9,11 @@ from ..parallel import map_on_threads
 from ..progress import Progress
 from .columns import CIRCLE_FIT, CONVEXITY, F_SCORE, RESOLUTION, THRESHOLDS, WEIGHT
 from .model import Posterior, ResponseModel
+from .ranks import best_ranked, percent_ranks
 from .space import Space
 from .terms import design_matrix
 
-CELLS_PER_JOB = 65_536  # draws times settings; small enough to stay in the processor's cache
+CELLS_PER_JOB = 16_384  # draws times settings; larger arrays cost fresh memory pages
 MAX_THREADS = 8  # each holds about 10 MB in the widest search
 
 
@@ -27,7 +28,7 @@ class GridPredictor:
         distinct = list(dict.fromkeys(shapes))
         axes = space.axes
         plane = {CONVEXITY: axes[CONVEXITY][:, None], CIRCLE_FIT: axes[CIRCLE_FIT]}
-        others = {WEIGHT: axes[WEIGHT][:, None], RESOLUTION: axes[RESOLUTION], **space.prescription}
+        others = space.prescription | {WEIGHT: axes[WEIGHT][:, None], RESOLUTION: axes[RESOLUTION]}
         self._shapes = design_matrix(distinct, plane).reshape(-1, len(distinct)).T
         self._factors = design_matrix(factors, others).reshape(-1, len(factors))
         self._shape_of_term = np.eye(len(distinct))[[distinct.index(shape) for shape in shapes]]
@@ -58,28 +59,14 @@ class Scorer:
         """Each draw's best cell."""
         if len(self._shares) == 1:
             return self._merit(next(iter(self._shares)), draws).argmax(axis=1)
-        return self.scores(draws).argmax(axis=1)
+        if len(next(iter(draws.values()))) > 1:  # a small grid, where many draws share each call
+            return self.scores(draws).argmax(axis=1)
+        merits = [self._merit(response, draws)[0] for response in self._shares]
+        return np.array([best_ranked(merits, list(self._shares.values()))])
 
     def _merit(self, response: str, draws: Mapping[str, np.ndarray]) -> np.ndarray:
         """Higher is better. Both links keep order, so ranks need not undo them."""
         return self._predictors[response](draws[response] * (1 if response == F_SCORE else -1))
-
-
-def percent_ranks(values: np.ndarray, scale: float = 1.0) -> np.ndarray:
-    """Within each row: 0 for the lowest, `scale` for the highest. Ties take their lowest rank."""
-    rows, count = values.shape
-    order = values.argsort(axis=1)
-    order += np.arange(rows)[:, None] * count
-    ordered = values.take(order)
-    places = np.broadcast_to(np.linspace(0, scale, count), values.shape)
-    tied = ordered[:, 1:] == ordered[:, :-1]
-    if tied.any():
-        places = places.copy()
-        places[:, 1:][tied] = 0
-        np.maximum.accumulate(places, axis=1, out=places)
-    ranks = np.empty(values.size)
-    ranks[order] = places
-    return ranks.reshape(values.shape)
 
 
 def best_cells(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..settings import Settings, setting
 from ..spectral.settings import SpectralSettings
 
-FILE_FILTER = "Posterior files (*.npz)"
+FILE_FILTER = "Posterior files (*.npz);;All files (*.*)"
 
 
 @dataclass(frozen=True)

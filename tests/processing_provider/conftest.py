@@ -66,6 +66,7 @@ def jobs(site):
         "detect": {"CHM": site["CHM"], "OUTPUT": "TEMPORARY_OUTPUT"},
         "measure": {**piles, "CHM": site["CHM"]},
         "spectralfilter": {**piles, "ORTHO": site["ORTHO"]},
+        "recommend": {"CHM": site["CHM"], "WEIGHT": 4},
         "assess": {**piles, "REFERENCE": site["REFERENCE"]},
     }
 

@@ -39,8 +39,10 @@ def test_an_algorithm_runs_twice_on_one_of_qgis_s_background_threads(provider, j
         for _ in range(2):
             succeeded, results, context = in_background(provider.algorithm(name), jobs[name])
             assert succeeded
-            result = results.get("OUTPUT") or results["REFERENCE"]
-            assert QgsProcessingUtils.mapLayerFromString(result, context).featureCount() > 0
+            if result := results.get("OUTPUT") or results.get("REFERENCE"):
+                assert QgsProcessingUtils.mapLayerFromString(result, context).featureCount() > 0
+            else:
+                assert results["CONVEXITY"] > 0
     finally:
         pool.setMaxThreadCount(threads)
 

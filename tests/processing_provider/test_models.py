@@ -11,7 +11,8 @@ OUTPUTS = {"piles": "TEMPORARY_OUTPUT", "matches": "TEMPORARY_OUTPUT"}
 
 @pytest.fixture(params=sorted(path.stem for path in MODELS.glob("*.model3")))
 def model(provider, request):
-    return provider.algorithm(request.param)
+    # The registered copy finds its steps only once QGIS first runs it.
+    return provider.algorithm(request.param).create()
 
 
 def test_a_model_is_valid_and_no_box_covers_another(model):

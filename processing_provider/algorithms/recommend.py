@@ -1,0 +1,109 @@
+import math
+from dataclasses import replace
+
+from qgis.core import QgsProcessingParameterFile
+
+from ...core.posterior import columns
+from ...core.posterior.settings import FILE_FILTER, RecommendSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.form import HTML
+from ..adapter.inputs import Inputs
+
+RESULTS = {
+    "CONVEXITY": columns.CONVEXITY,
+    "CIRCLE_FIT": columns.CIRCLE_FIT,
+    "BEST_RESOLUTION": columns.RESOLUTION,
+    "BEST_WEIGHT": columns.WEIGHT,
+    "F_SCORE": columns.F_SCORE,
+    "DIAMETER_MAPE": columns.DIAMETER_MAPE,
+    "HEIGHT_MAPE": columns.HEIGHT_MAPE,
+}
+# In a model, an input that is left out reaches each step as that step's own default. These
+# outputs let `detect` use the prescription that the thresholds were recommended for.
+PRESCRIPTION = {"PRESCRIBED_HEIGHT": "max_height", "PRESCRIBED_AREA": "max_area"}
+PARTS = {"": "", "_LOW": ", low end", "_HIGH": ", high end"}
+
+
+class Recommend(Algorithm):
+    ID = "recommend"
+    TITLE = "Recommend thresholds"
+    GROUP = "Tune"
+    HELP = """Recommends the convexity and circle fit for a cell size and a spectral weight.
+
+    Each draw of a posterior picks the setting that best balances finding piles against measuring
+    them. The results are medians with 95% intervals. Scores and errors are fractions.
+
+    The bundled posterior describes round piles in one Colorado stand, so its accuracy is no promise
+    for your site. Outside the range that was swept, you get the thresholds of the nearest swept
+    setting and no accuracy. For long machine piles, set the circle fit to 0 when you detect.
+    """
+
+    POSTERIOR = "POSTERIOR"
+    CHM = "CHM"
+    REPORT = "REPORT"
+
+    def declare(self) -> None:
+        self.add_raster(
+            self.CHM, "Canopy height model", "Only its cell size is read.", optional=True
+        )
+        self.add_settings(RecommendSettings)
+        self.add(
+            QgsProcessingParameterFile(
+                self.POSTERIOR, "Posterior", optional=True, fileFilter=FILE_FILTER
+            ),
+            "A posterior fitted to your own site. Leave it empty for the study's.",
+        )
+        self.add_file_output(
+            self.REPORT,
+            "Recommendation report",
+            "The best setting's posterior, the effect of each setting, and contrasts.",
+            formats=HTML,
+            optional=True,
+        )
+        for key, column in RESULTS.items():
+            for suffix, part in PARTS.items():
+                self.add_number_output(key + suffix, columns.caption(column) + part)
+        for key, name in PRESCRIPTION.items():
+            self.add_number_output(key, RecommendSettings.declared()[name].caption)
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.posterior import load_posterior, recommend
+
+        posterior = load_posterior(inputs.value(self.POSTERIOR))
+        settings = self._settings(inputs, progress)
+        searched = 0.5 if inputs.wants(self.REPORT) else 1
+        found = recommend(posterior, settings, progress.part(0, searched))
+        progress.log(posterior.description)
+        for note in found.notes:
+            progress.warn(note)
+        outputs: Outputs = {
+            key + suffix: value
+            for key, column in RESULTS.items()
+            for suffix, value in zip(PARTS, found.intervals[column] or [None] * 3, strict=True)
+        }
+        outputs |= {key: getattr(settings, name) for key, name in PRESCRIPTION.items()}
+        if inputs.wants(self.REPORT):
+            from ...core.posterior import recommendation_report  # only this needs matplotlib
+
+            rest = progress.part(searched, 1)
+            outputs[self.REPORT] = recommendation_report(posterior, settings, found, rest)
+        return outputs
+
+    def _settings(self, inputs: Inputs, progress: Progress) -> RecommendSettings:
+        settings = inputs.settings(RecommendSettings)
+        if inputs.value(self.CHM) is None:
+            return settings
+        from ...core.posterior.space import TOLERANCE
+        from ...core.raster.heights import HeightSource
+
+        # No height is read, so any unit will do.
+        cell = HeightSource.open(inputs.raster(self.CHM), metres_per_unit=1).grid.resolution
+        if settings.resolution is None:
+            return replace(settings, resolution=cell)
+        if not math.isclose(cell, settings.resolution, rel_tol=TOLERANCE):
+            progress.warn(
+                f"The canopy height model has cells of {cell:.3g} m, but the thresholds are for "
+                f"the {settings.resolution:g} m that you gave."
+            )
+        return settings
