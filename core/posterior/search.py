@@ -14,6 +14,7 @@ from .space import Space
 from .terms import design_matrix
 
 CELLS_PER_JOB = 16_384  # draws times settings; larger arrays cost fresh memory pages
+MAX_CELLS_RANKED = 50_000  # in a wider grid it pays to rule cells out first
 MAX_THREADS = 8  # each holds about 10 MB in the widest search
 
 
@@ -43,6 +44,7 @@ class GridPredictor:
 class Scorer:
     def __init__(self, posterior: Posterior, space: Space) -> None:
         self._shares = space.shares
+        self._is_wide = space.size > MAX_CELLS_RANKED
         self._predictors = {r: GridPredictor(posterior.responses[r], space) for r in space.shares}
 
     def scores(self, draws: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -59,10 +61,10 @@ class Scorer:
         """Each draw's best cell."""
         if len(self._shares) == 1:
             return self._merit(next(iter(self._shares)), draws).argmax(axis=1)
-        if len(next(iter(draws.values()))) > 1:  # a small grid, where many draws share each call
+        if not self._is_wide:
             return self.scores(draws).argmax(axis=1)
-        merits = [self._merit(response, draws)[0] for response in self._shares]
-        return np.array([best_ranked(merits, list(self._shares.values()))])
+        merits = zip(*(self._merit(response, draws) for response in self._shares), strict=True)
+        return np.array([best_ranked(rows, list(self._shares.values())) for rows in merits])
 
     def _merit(self, response: str, draws: Mapping[str, np.ndarray]) -> np.ndarray:
         """Higher is better. Both links keep order, so ranks need not undo them."""

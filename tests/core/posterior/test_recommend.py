@@ -30,7 +30,9 @@ def report_of(posterior, settings):
     return recommendation_report(posterior, settings, recommend(posterior, settings))
 
 
-@pytest.mark.parametrize("settings", [FIXED, RecommendSettings(0.37, None, 4, 20, 0.2)])
+@pytest.mark.parametrize(
+    "settings", [FIXED, RecommendSettings(0.37, None, 4, 20, 0.2), RecommendSettings()]
+)
 def test_the_search_equals_ranking_a_plain_table(study, settings):
     few = {r: replace(model, draws=model.draws[:4]) for r, model in study.responses.items()}
     posterior = replace(study, responses=few)
