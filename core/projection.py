@@ -24,7 +24,7 @@ class MetricPlane:
     def near(cls, crs: CRS | str, x: float, y: float) -> "MetricPlane":
         crs = CRS(crs).to_2d()
         unit = crs.axis_info[0].unit_conversion_factor
-        if crs.geodetic_crs is None:  # a local site grid
+        if crs.geodetic_crs is None or crs.ellipsoid is None:  # a local site grid
             return cls(unit)
         longitude, latitude = _transformer(crs, crs.geodetic_crs).transform(x, y)
         if not (abs(longitude) <= 360 and abs(latitude) <= 90):
@@ -64,7 +64,7 @@ class MetricPlane:
         """The inverse of `points`."""
         if self.transformer is None:
             return xy / self.metres_per_unit
-        return np.column_stack(self.transformer.transform(*xy.T, direction="INVERSE"))
+        return np.column_stack(self.transformer.transform(xy[:, 0], xy[:, 1], direction="INVERSE"))
 
     def geometries(self, geometries: np.ndarray) -> np.ndarray:
         return np.asarray(shapely.transform(geometries, self.points))

@@ -1,6 +1,7 @@
 """Users' vector layers, made fit to compute with."""
 
 import os
+from typing import TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -10,7 +11,7 @@ from pyproj import CRS
 
 from .errors import InputError
 
-VectorLike = GeoDataFrame | str | os.PathLike[str]
+VectorLike: TypeAlias = GeoDataFrame | str | os.PathLike[str]
 
 
 def read_frame(layer: VectorLike, role: str) -> GeoDataFrame:

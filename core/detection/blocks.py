@@ -75,12 +75,7 @@ class Blocks:
         for first in range(1, x):
             np.maximum(top_of_block, tops[:, first::x], out=top_of_block)
             sum_of_block += sums[:, first::x]
-        across, down = (
-            np.diff(
-                np.clip(np.arange(whole[axis], whole[axis + 2] + 1, step), *heights.box[axis::2])
-            )
-            for axis, step in enumerate(self.cells)
-        )
-        return BlockHeights(
-            box, top_of_block, sum_of_block / np.outer(down, across).astype(np.float32)
-        )
+        across = np.bincount(np.arange(left, left + values.shape[1]) // x)
+        down = np.bincount(np.arange(top, top + values.shape[0]) // y)
+        cells = np.outer(down, across).astype(np.float32)
+        return BlockHeights(box, top_of_block, sum_of_block / cells)

@@ -16,6 +16,7 @@ from ..raster.heights import HeightSource
 from ..vectors import VectorLike, polygons_of, read_frame
 from .blocks import Blocks
 from .candidates import TileSearch
+from .form import WEIGHTS
 from .rules import KEPT, rejection_reasons
 from .settings import DetectionSettings
 from .table import MEASURES, Columns
@@ -96,7 +97,7 @@ def find_candidates(
 
 
 def _joined(parts: list[Columns]) -> Columns:
-    empty = {name: np.empty(0) for name in (*MEASURES, "tall_share")} | {
+    empty = {name: np.empty(0) for name in (*MEASURES, *WEIGHTS, "tall_share")} | {
         "at_edge": np.empty(0, bool),
         "geometry": np.empty(0, object),
         "peak": np.empty((0, 2)),

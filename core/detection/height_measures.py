@@ -1,11 +1,12 @@
 """What the cells inside an outline say about a pile. Detected and drawn outlines share this."""
 
 import numpy as np
-import shapely
 
 from ..raster.grid import Cells, Grid
 from .edges import Edges
 from .ground import ground_around
+from .ellipses import DIRECTIONS
+from .form import RINGS, ring_heights
 from .groups import group_min, rows_of
 from .patches import label_parts, patches_around
 from .surface import RELIEF_M
@@ -16,13 +17,14 @@ CROWN_FENCE = 2.0
 
 
 def height_measures(
-    outlines: np.ndarray, heights: Cells, grid: Grid, max_height: float = np.inf
+    edges: Edges, bounds: np.ndarray, heights: Cells, grid: Grid, max_height: float
 ) -> dict[str, np.ndarray]:
     """Outlines are in cell space. `cell_sum` becomes a volume once multiplied by a cell's area."""
-    edges = Edges.of(outlines)
-    ground = ground_around(edges.ellipses(), heights, grid)
-    height, cell_sum, coverage, tall_share = np.full((4, len(outlines)), np.nan)
-    for patches in patches_around(shapely.bounds(outlines)):
+    feet = edges.ellipses()
+    ground = ground_around(feet, heights, grid)
+    rings = np.empty((len(bounds), len(RINGS), DIRECTIONS), np.float32)
+    height, cell_sum, coverage, tall_share = np.full((4, len(bounds)), np.nan)
+    for patches in patches_around(bounds):
         rows, x, y = patches.rows, patches.x, patches.y
         inside = edges.cells_inside(patches)
         cells = np.maximum(_count(inside), 1)
@@ -41,11 +43,14 @@ def height_measures(
         outside = label_parts(~solid)
         _interpolate(z, crown | (inside & ~solid & (outside != outside[0, 0, 0])))
         cell_sum[rows] = z.sum(axis=(1, 2), dtype=float) + unmeasured
+        rings[rows] = ring_heights(z, patches, rows_of(feet, rows), grid)
     return {
         "height_m": height,
         "cell_sum": cell_sum,
         "coverage": coverage,
         "ground_m": ground.plane[:, 0].astype(float),
+        "ground_roughness": ground.roughness,
+        "rings": rings,
         "tall_share": tall_share,
     }
 

@@ -15,7 +15,7 @@ MIN_RELIEF_M = 0.2
 # In radii of the mound at half its height. A dome's foot lies at 1.4, a cone's at 2.
 FOOT_RADII = np.arange(1.25, 2.8, 0.25, dtype=np.float32)
 # The foot is where the flank flattens to this share of the mound's height per radius.
-FOOT_SLOPE = 0.15
+FOOT_SLOPE = 0.2
 
 
 @dataclass(frozen=True)

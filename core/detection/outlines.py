@@ -16,7 +16,7 @@ MIN_AREA_M2 = 0.25
 ROUGH_FOOT = 1.5
 # but never more than this share of the pile's height.
 HIGHEST_FOOT = 0.3
-REACH = 1.3  # times the radius of the foot; what lies beyond only touches the pile
+REACH = 1.25  # times the radius of the foot; what lies beyond only touches the pile
 ABOVE_TOP_M = 0.3  # a block at the rim may also hold cells of a crown
 
 

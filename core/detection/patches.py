@@ -34,7 +34,7 @@ def patches_around(bounds: np.ndarray) -> Iterator[Patches]:
     for each in np.unique(size_class):
         alike = np.flatnonzero(size_class == each)
         stacks = -(-len(alike) * size[alike].max() ** 2 // CELLS_PER_STACK)
-        for rows in np.array_split(alike, min(stacks, len(alike))):
+        for rows in np.array_split(alike, min(int(stacks), len(alike))):
             width, height = size[rows].max(axis=0)
             x = corner[rows, 0, None, None] + np.arange(width)
             yield Patches(rows, x, corner[rows, 1, None, None] + np.arange(height)[:, None])

@@ -23,6 +23,7 @@ def failed_rules(candidates: Mapping[str, Any], settings: DetectionSettings) -> 
         "too low": ~(column("height_m") >= settings.min_height),
         "too ragged": column("convexity") < settings.convexity,
         "not round": column("circle_iou") < settings.circle_fit,
+        "not pile-shaped": column("form_score") < settings.min_form,
     }
 
 

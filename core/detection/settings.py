@@ -71,6 +71,14 @@ class DetectionSettings(Settings):
         low=0,
         high=1,
     )
+    min_form: float = setting(
+        0.5,
+        "Minimum form score",
+        "How much an object's 3D form must be a pile's. Higher drops more saplings, shrubs and "
+        "crown edges; lower finds more piles in brush or under trees; 0 is off.",
+        low=0,
+        high=1,
+    )
     smooth: bool = setting(
         True, "Smooth the outlines", "Give each pile its convex hull, not the edges of its cells."
     )

@@ -7,10 +7,12 @@ import numpy as np
 from ..raster.grid import Box, Cells
 from .blocks import BlockHeights, Blocks
 
-SMOOTHING_M = 0.3
+SMOOTHING_M = 0.25
 FLOOR_REACH_M = 4.0
 RELIEF_M = 0.1  # the study's lowest cell of a pile
 NEVER_GROUND_M = 1.5
+BULK_REACH_M = 1.0
+HIGHEST_FLOOR_M = 0.8  # a floor above this is the inside of a large pile
 CROWN_STEP_M = 2.0
 # A paraboloid this many times the maximum height has half its area above that height.
 CEILING = 2.0
@@ -28,6 +30,7 @@ class Surface:
     tops: Cells
     smooth: np.ndarray  # crowns left out
     raised: np.ndarray  # stands above the ground nearby, and is not a crown
+    bulk: np.ndarray  # the height that the surface keeps for a metre around
 
     @classmethod
     def of(cls, heights: BlockHeights, blocks: Blocks, max_height: float) -> "Surface":
@@ -37,11 +40,12 @@ class Surface:
         weight = _blurred(open_sky.astype(np.float32), blocks)
         smooth = _blurred(heights.means * open_sky, blocks) / np.maximum(weight, np.float32(1e-6))
         floor = lowest_within(np.where(open_sky, smooth, z), blocks.spanning(FLOOR_REACH_M))
+        kept = lowest_within(smooth * open_sky, blocks.spanning(BULK_REACH_M))
         stands = (z - floor > RELIEF_M) & (heights.means - floor > RELIEF_M / 3)
         raised = np.zeros(z.shape, bool)
         trusted = trusted_part(heights.box, blocks).slices_in(heights.box)
         raised[trusted] = (open_sky & (stands | (z > NEVER_GROUND_M)))[trusted]
-        return cls(Cells(z, heights.box), smooth, raised)
+        return cls(Cells(z, heights.box), smooth, raised, kept - np.minimum(floor, HIGHEST_FLOOR_M))
 
 
 def _blurred(values: np.ndarray, blocks: Blocks) -> np.ndarray:

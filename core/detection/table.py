@@ -5,6 +5,8 @@ import shapely
 
 from ..geometry import paraboloid_volume
 from ..raster.grid import Cells, Grid
+from .edges import Edges
+from .form import form_faults, form_score
 from .height_measures import height_measures
 from .shape_measures import regularity_measures, size_measures
 
@@ -18,6 +20,7 @@ MEASURES = (
     "shape_m3",
     "convexity",
     "circle_iou",
+    "form_score",
     "coverage",
     "ground_m",
     "at_edge",
@@ -35,15 +38,17 @@ def measure_outlines(
     max_height: float = np.inf,
 ) -> Columns:
     """Sizes come from `outlines`, regularity from `cell_outlines`. Both are in cell space."""
+    edges, bounds = Edges.of(outlines), shapely.bounds(outlines)
     table = (
         size_measures(outlines, grid)
         | regularity_measures(cell_outlines, grid)
-        | height_measures(outlines, heights, grid, max_height)
+        | height_measures(edges, bounds, heights, grid, max_height)
     )
     table["volume_m3"] = table.pop("cell_sum") * table["area_m2"] / shapely.area(outlines)
     table["shape_m3"] = paraboloid_volume(table["height_m"], table["diameter_m"])
+    faults = form_faults(table, table.pop("rings"), grid)
+    table |= faults | {"form_score": form_score(faults)}
     table = {name: np.round(values, DECIMALS) + 0.0 for name, values in table.items()}
-    bounds = shapely.bounds(outlines)
     to_edge = np.hstack([bounds[:, :2], np.array(grid.box[2:]) - bounds[:, 2:]])
     table["at_edge"] = to_edge.min(axis=1) < 1e-3
     return table

@@ -10,8 +10,11 @@ from ..raster.census import LOWEST_M
 from .surface import Surface
 
 # A peak stands clear if the saddle lies this share of its height below it, within these limits.
-CLEAR_SHARE = 0.3
-CLEAR_MM = (250, 1000)
+CLEAR_SHARE = 0.14
+CLEAR_MM = (150, 1000)
+# A broad saddle joins the humps of one large pile, so it counts as higher than it is: by this
+# share of its bulk, beyond the bulk that grass and brush have.
+BROAD_SHARE, BRUSH_M = 0.6, 0.5
 
 _DATUM_MM = 1 - int(LOWEST_M) * 1000  # keeps every level above the 0 of unraised blocks
 _LEVEL_BITS, _INDEX_BITS = 18, 27
@@ -41,17 +44,19 @@ def split_into_mounds(surface: Surface) -> tuple[np.ndarray, np.ndarray]:
         crossing = np.flatnonzero((beside > 0) & (summit != summit.take(_index(beside))))
         pairs.append((crossing, _index(beside[crossing])))
     one, other = np.concatenate(pairs, axis=1)
-    return blocks, blocks[_join_humps(summit, rank, one, other)]
+    bulk = surface.bulk.take(blocks)
+    as_saddle = level + np.rint(BROAD_SHARE * 1000 * np.maximum(bulk - BRUSH_M, 0)).astype(np.int64)
+    return blocks, blocks[_join_humps(summit, rank, as_saddle, one, other)]
 
 
 def _join_humps(
-    summit: np.ndarray, rank: np.ndarray, one: np.ndarray, other: np.ndarray
+    summit: np.ndarray, rank: np.ndarray, as_saddle: np.ndarray, one: np.ndarray, other: np.ndarray
 ) -> np.ndarray:
     """Join each peak that does not stand clear to the neighbour across its highest saddle."""
     is_peak = summit == np.arange(len(summit))
     basin = (np.cumsum(is_peak) - 1)[summit]
     top = rank[is_peak]
-    levels = rank[one] >> _INDEX_BITS, rank[other] >> _INDEX_BITS
+    levels = as_saddle[one], as_saddle[other]
     saddle = (np.minimum(*levels) << _LEVEL_BITS | np.maximum(*levels)) << _INDEX_BITS
     left, right = basin[one], basin[other]
     mound = own = np.arange(len(top))

@@ -28,7 +28,7 @@ class Census(NamedTuple):
 
     @classmethod
     def total(cls, parts: Iterable["Census"]) -> "Census":
-        return cls(*map(sum, zip(cls(), *parts, strict=True)))
+        return cls(*np.sum([cls(), *parts], axis=0).tolist())
 
     def check(self, source: HeightSource, progress: Progress) -> None:
         """Refuse elevations and unexplained units, and report the cells that were set aside."""

@@ -58,14 +58,12 @@ class Cells:
         return self.values.take(y * columns + x)
 
     def between(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The values at any positions, interpolated between the middles of the cells."""
+        """The values at any positions, interpolated between cell middles."""
         left, top = np.floor(x - 0.5), np.floor(y - 0.5)
         across, down = (x - 0.5 - left).astype(np.float32), (y - 0.5 - top).astype(np.float32)
         left, top = left.astype(np.intp), top.astype(np.intp)
-        upper, lower = (
-            self.at(left, row) * (1 - across) + self.at(left + 1, row) * across
-            for row in (top, top + 1)
-        )
+        corners = np.array([self.at(x, y) for y in (top, top + 1) for x in (left, left + 1)])
+        upper, lower = corners[::2] * (1 - across) + corners[1::2] * across
         return np.asarray(upper * (1 - down) + lower * down)
 
 
