@@ -11,6 +11,7 @@ from geopandas import GeoDataFrame
 from ..errors import InputError
 from ..progress import SILENT, Progress
 from ..projection import MetricPlane
+from ..review import without_rejected
 from ..vectors import VectorLike, polygons_of, read_frame
 from .field_values import find_field
 from .matches import match_rows, matches_layer, shape_of_rows
@@ -62,7 +63,8 @@ def assess_piles(
     progress = replace(
         progress, log=_recorded(progress.log, notes), warn=_recorded(progress.warn, notes)
     )
-    piles, reference = read_frame(piles, "pile"), read_frame(reference, "reference")
+    piles = without_rejected(read_frame(piles, "pile"), progress)
+    reference = without_rejected(read_frame(reference, "reference"), progress, "reference piles")
     crs = piles.crs
     outlines, shapes = polygons_of(piles, crs, "pile"), reference_shapes(reference, crs, progress)
     anchor = outlines if shapely.is_empty(shapes).all() else shapes

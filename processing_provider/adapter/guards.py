@@ -15,9 +15,11 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
     QgsProviderRegistry,
     QgsVectorFileWriter,
+    QgsVectorLayer,
 )
 
 from ...core.errors import OutputError
+from ...core.review import REVIEW_FIELD, holds_decisions
 from . import databases
 from .destinations import Destination
 from .sources import Source, input_sources, source_of
@@ -46,6 +48,8 @@ def check_destinations(
     for destination in destinations:
         if destination.path and (problem := _obstacle(destination, destination.path)):
             raise _refusal(destination, problem)
+        if _was_reviewed(destination):
+            raise _refusal(destination, "it holds reviewed piles, whose decisions would be lost")
 
 
 def _refusal(destination: Destination, reason: str) -> OutputError:
@@ -80,6 +84,17 @@ def _replaces(destination: Destination, source: Source) -> bool:
     layer = source.parts.get("layerName")
     taken = [layer] if layer else databases.layer_names(destination.path)
     return destination.layer.lower() in (name.lower() for name in taken)
+
+
+def _was_reviewed(destination: Destination) -> bool:
+    path, is_sink = destination.path, destination.parameter.type() == "sink"
+    if not (is_sink and path and path.is_file()) or destination.appends:
+        return False
+    # The other layers of a database survive.
+    uri = f"{path}|layername={destination.layer}" if destination.is_database else str(path)
+    layer = QgsVectorLayer(uri, "", "ogr", QgsVectorLayer.LayerOptions(False))  # without styles
+    index = layer.fields().lookupField(REVIEW_FIELD)
+    return index >= 0 and holds_decisions(layer.uniqueValues(index))
 
 
 def _edited_layers(context: QgsProcessingContext) -> Iterator[QgsMapLayer]:
