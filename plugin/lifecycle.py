@@ -7,6 +7,7 @@ from qgis.core import QgsApplication
 from qgis.PyQt import sip
 
 from ..processing_provider.provider import SlashPilesProvider
+from .dock_switch import DockSwitch
 from .menu import build_menu
 
 
@@ -15,6 +16,7 @@ class SlashPilesPlugin:
         self.iface = iface  # None under qgis_process
         self.provider: SlashPilesProvider | None = None
         self.menu: Any = None
+        self.switch: DockSwitch | None = None
 
     def initProcessing(self) -> SlashPilesProvider:
         """All that qgis_process calls."""
@@ -25,15 +27,20 @@ class SlashPilesPlugin:
 
     def initGui(self) -> None:
         self.menu = build_menu(self.initProcessing(), self.iface.mainWindow())
+        self.switch = DockSwitch(self.iface)
+        separator = self.menu.insertSeparator(self.menu.actions()[0])
+        self.menu.insertAction(separator, self.switch.action)
         self.iface.pluginMenu().addMenu(self.menu)
 
     def unload(self) -> None:
+        if self.switch is not None:  # first, since the dock may be running an algorithm
+            self.switch.remove()
         if self.menu is not None:
             self.iface.pluginMenu().removeAction(self.menu.menuAction())
             self.menu.deleteLater()
         if self.provider is not None and not sip.isdeleted(self.provider):
             QgsApplication.processingRegistry().removeProvider(self.provider)
-        self.menu = self.provider = None
+        self.menu = self.provider = self.switch = None
         _show_modules_to_qgis()
 
 

@@ -26,7 +26,7 @@ HEIGHT_COLOURS = {0: "#f7f4ec", 0.5: "#d9cdb0", 2: "#8c7853", 4: "#7fae7a", 25: 
 
 
 def piles(layer: QgsVectorLayer) -> None:
-    layer.setRenderer(QgsSingleSymbolRenderer(_outline(PILE_COLOUR)))
+    layer.setRenderer(QgsSingleSymbolRenderer(outline(PILE_COLOUR)))
 
 
 def rejected(layer: QgsVectorLayer) -> None:
@@ -42,11 +42,11 @@ def matches(layer: QgsVectorLayer) -> None:
 
 
 def reference(layer: QgsVectorLayer) -> None:
-    layer.setRenderer(QgsSingleSymbolRenderer(_outline("#00b7eb", width=0.4, opacity=0)))
+    layer.setRenderer(QgsSingleSymbolRenderer(outline("#00b7eb", width=0.4, opacity=0)))
 
 
 def units(layer: QgsVectorLayer) -> None:
-    symbol = _outline("#e7298a", opacity=0, line="dash")
+    symbol = outline("#e7298a", opacity=0, line="dash")
     layer.setRenderer(QgsSingleSymbolRenderer(symbol))
 
 
@@ -68,7 +68,7 @@ def heights(layer: QgsRasterLayer) -> None:
     layer.setRenderer(renderer)
 
 
-def _outline(
+def outline(
     colour: str, *, width: float = 0.6, opacity: float = 0.25, line: str = "solid"
 ) -> QgsFillSymbol:
     fill = QColor(colour)
@@ -91,7 +91,7 @@ def _categorise(
     width: float,
 ) -> None:
     categories = [
-        QgsRendererCategory(value, _outline(colour, width=width), labels[value])
+        QgsRendererCategory(value, outline(colour, width=width), labels[value])
         for value, colour in colours.items()
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))

@@ -63,11 +63,15 @@ from qgis.PyQt.QtWidgets import QMainWindow
 import slashpiles
 window = QMainWindow()
 plugins = window.menuBar().addMenu("Plugins")
+toolbar = window.addToolBar("Plugins")
 iface = SimpleNamespace(mainWindow=lambda: window, pluginMenu=lambda: plugins)
+iface.addToolBarIcon, iface.removeToolBarIcon = toolbar.addAction, toolbar.removeAction
 plugin = slashpiles.classFactory(iface)
 plugin.initGui()
 entries = {action.text() for action in plugins.actions()[0].menu().actions()}
 assert {found.displayName() + "…" for found in plugin.provider.algorithms()} <= entries
+assert toolbar.actions() and "slashpiles.ui" not in sys.modules
 plugin.unload()
+assert not toolbar.actions()
 assert not plugins.actions() and registry.providerById("slashpiles") is None
 """)

@@ -1,0 +1,86 @@
+import sys
+import threading
+
+from qgis.core import QgsApplication, QgsProject
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget
+
+from slashpiles.plugin.dock_switch import DockSwitch
+
+
+def test_every_tab_fits_350_pixels_with_long_names(dock, user):
+    dock.find_tab.form.survey.chm().setName("a_survey_with_a_very_long_name_" * 5)
+    user.choose(dock.find_tab.form.prescription.preset, "Machine piles")
+    for tab in dock.tabs:
+        dock.pages.setCurrentWidget(tab)
+        QApplication.processEvents()
+        assert dock.width() <= 350
+        assert not dock.find_tab.form.horizontalScrollBar().maximum()
+
+
+def test_the_dock_reopens_with_its_settings(dock, switch, iface, user):
+    form = dock.find_tab.form
+    user.choose(form.survey.ortho_box, "ortho")
+    user.type_into(form.survey.weight, "2")
+    user.choose(form.prescription.units, "Feet")
+    user.type_into(form.controls["max_height"], "9")
+    user.type_into(form.controls["convexity"].box, "0.77")
+    before = form.detection_settings(), form.recommend_settings(), form.survey.ortho()
+    switch.remove()
+    again = DockSwitch(iface)
+    user.wait_until(lambda: again.dock and again.dock.isVisible())
+    form = again.dock.find_tab.form
+    assert (form.detection_settings(), form.recommend_settings(), form.survey.ortho()) == before
+    assert form.thresholds.own == {"convexity"} and form.controls["max_height"].text() == "9.0 ft"
+    again.remove()
+
+
+def test_the_chosen_ortho_comes_back_with_its_project(tab, user, tmp_path):
+    project, survey = QgsProject.instance(), tab.form.survey
+    user.choose(survey.ortho_box, "ortho")
+    project.write(str(tmp_path / "unit.qgs"))
+    project.clear()
+    assert survey.ortho() is None and survey.weight.get() == 0
+    project.read(str(tmp_path / "unit.qgs"))
+    assert (survey.chm().name(), survey.ortho().name()) == ("chm", "ortho") and survey.weight.get()
+
+
+def test_a_closed_dock_leaves_the_map_and_stays_closed(switch, iface, user, preview):
+    user.click(iface.toolbar.widgetForAction(switch.action))
+    assert preview.overlay is None and iface.mapCanvas().mapTool() is iface.pan
+    switch.remove()
+    again = DockSwitch(iface)
+    QApplication.processEvents()
+    assert again.dock is None
+    again.remove()
+
+
+def test_cancel_stops_a_detection_and_adds_no_layer(tab, user, detect):
+    layers = QgsProject.instance().count()
+    user.click(tab.detect_button)
+    user.click(tab.status.cancel_button)
+    user.wait_until(tab.detect_button.isEnabled)
+    assert QgsProject.instance().count() == layers and tab.status.note.text() == "Cancelled."
+    assert detect().featureCount()
+
+
+def test_unloading_in_mid_run_leaves_nothing_behind(tab, switch, iface, user, preview):
+    layers, canvas = QgsProject.instance().count(), iface.mapCanvas()
+    for button in (tab.form.survey.suggest_button, tab.preview_button, tab.detect_button):
+        user.click(button)
+    assert tab.run.is_busy and preview.is_busy
+    switch.remove()
+    assert not [thread for thread in threading.enumerate() if "slashpiles" in thread.name]
+    QApplication.processEvents()
+    assert not QgsApplication.taskManager().countActiveTasks()
+    assert QgsProject.instance().count() == layers and canvas.mapTool() is iface.pan
+    assert len(canvas.scene().items()) == 1  # the map itself
+    assert not iface.mainWindow().findChildren(QDockWidget) and not iface.toolbar.actions()
+
+
+def test_without_pyqtgraph_the_button_gives_the_remedy(switch, iface, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("slashpiles.ui")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "pyqtgraph", None)
+    switch.action.trigger()
+    message = iface.messageBar().currentItem().text()
+    assert "pyqtgraph" in message and "install" in message and not switch.action.isChecked()

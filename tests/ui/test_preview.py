@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import rasterio
+from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsRectangle
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QApplication
+
+
+def kept_areas(preview):
+    return sorted(preview.candidates.measures["area_m2"][preview.overlay.kept])
+
+
+def areas(layer):
+    return sorted(feature["area_m2"] for feature in layer.getFeatures())
+
+
+def test_the_preview_detect_and_the_copied_script_agree(tab, user, preview, detect, monkeypatch):
+    user.type_into(tab.form.controls["min_form"].box, "0")
+    without_colour = kept_areas(preview)
+    user.choose(tab.form.survey.ortho_box, "ortho")
+    user.wait_until(lambda: not preview.is_busy)
+    previewed = kept_areas(preview)
+    assert 0 < len(previewed) < len(without_colour)
+    piles = detect()
+    assert piles is not None, tab.status.note.text()
+    assert areas(piles) == previewed
+
+    from qgis import processing
+
+    user.click(tab.copy_button)
+    monkeypatch.setattr(processing, "runAndLoadResults", processing.run)  # it needs QGIS's window
+    script = {}
+    exec(QApplication.clipboard().text(), script)
+    assert areas(script["result"]["OUTPUT"]) == previewed
+
+
+def test_a_threshold_refilters_the_map_at_once_without_measuring(tab, user, preview):
+    measured, picture = preview.candidates, user.canvas.grab().toImage()
+    assert preview.overlay.kept.any()
+    tab.form.controls["circle_fit"].setFocus()
+    user.press(Qt.Key.Key_End)
+    assert preview.candidates is measured and not preview.overlay.kept.any()
+    assert user.canvas.grab().toImage() != picture
+
+
+def test_a_new_maximum_height_measures_again(tab, user, preview):
+    before = preview.candidates.measures["tall_share"].sum()
+    user.type_into(tab.form.controls["max_height"], "1")
+    assert preview.overlay is None
+    user.wait_until(lambda: not preview.is_busy)
+    assert preview.candidates.measures["tall_share"].sum() != before
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:4326"])
+def test_clicking_a_dropped_candidate_names_the_rule(tab, user, preview, crs):
+    measures = preview.candidates.measures
+    largest = measures["area_m2"][preview.overlay.kept].idxmax()
+    point = preview.candidates.outlines[largest].centroid().asPoint()
+    if crs:
+        chm = tab.form.survey.chm()
+        user.canvas.setDestinationCrs(QgsCoordinateReferenceSystem(crs))
+        point = user.canvas.mapSettings().layerToMapCoordinates(chm, point)
+    view = user.canvas.extent()
+    user.click_map(point)
+    assert "Kept" in tab.status.note.text() and user.canvas.extent() == view
+    user.type_into(tab.form.controls["max_area"], "3")
+    assert f"too large ({measures['area_m2'][largest]:.1f} m²)" in tab.status.note.text()
+
+
+def test_only_the_view_is_measured(tab, user, preview):
+    everything, extent = len(preview.candidates.outlines), tab.form.survey.chm().extent()
+    user.canvas.setExtent(extent.buffered(-extent.width() / 3))
+    user.click(tab.preview_button)
+    user.wait_until(lambda: not preview.is_busy)
+    assert 0 < len(preview.candidates.outlines) < everything
+    user.canvas.setExtent(QgsRectangle(0, 0, 10, 10))
+    user.click(tab.preview_button)
+    assert "not in the map view" in tab.status.note.text()
+
+
+def test_removing_the_chm_clears_the_preview_and_returns_the_mouse(tab, iface, preview):
+    QgsProject.instance().removeMapLayer(tab.form.survey.chm())
+    assert preview.overlay is None and iface.mapCanvas().mapTool() is iface.pan
+
+
+def test_a_file_that_leaves_its_unit_in_doubt_asks_for_it(
+    tab, user, preview, site, add_raster, tmp_path
+):
+    in_metres = preview.overlay.kept.sum()
+    with rasterio.open(site["CHM"]) as chm:
+        profile, heights = chm.profile | {"dtype": "int32", "nodata": None}, chm.read()
+    profile.pop("predictor", None)
+    with rasterio.open(tmp_path / "cm.tif", "w", **profile) as copy:
+        copy.write(np.round(np.nan_to_num(heights).clip(0) * 100).astype("int32"))
+    add_raster(tmp_path / "cm.tif")
+    user.choose(tab.form.survey.chm_box, "cm")
+    user.wait_until(lambda: not preview.is_busy)
+    assert user.window.focusWidget() is tab.form.survey.height_unit
+    user.choose(tab.form.survey.height_unit, "Centimetres")
+    user.wait_until(lambda: not preview.is_busy)
+    assert preview.overlay.kept.sum() == pytest.approx(in_metres, abs=1)
+    user.choose(tab.form.survey.chm_box, "chm")
+    assert tab.form.detection_settings().height_unit is None

@@ -1,0 +1,188 @@
+import pandas as pd
+import pytest
+from qgis.core import (
+    QgsField,
+    QgsGeometry,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProject,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QMetaType, Qt
+
+from slashpiles.core.progress import Progress
+from slashpiles.core.review import without_rejected
+
+
+@pytest.fixture
+def path(request, tmp_path):
+    return str(tmp_path / f"piles.{getattr(request, 'param', 'gpkg')}")
+
+
+@pytest.fixture
+def review(dock, tab, user, detect, path):
+    tab.form.output_file.setFilePath(path)
+    detect()
+    bar = dock.pages.tabBar()
+    user.click(bar, bar.tabRect(1).center())
+    return dock.review_tab
+
+
+def on_disk(path):
+    """By pile, as a new QGIS would read them."""
+    layer = QgsVectorLayer(path)
+    return {
+        f["pile_id"]: f.attributeMap() | {"wkt": f.geometry().asWkt(3)} for f in layer.getFeatures()
+    }
+
+
+def decisions(path):
+    return {pile: row["review"] for pile, row in on_disk(path).items() if row.get("review")}
+
+
+def current(review):
+    return review.session.layer.getFeature(review.piles.current.fid)
+
+
+def draw(review, user, outline):
+    for corner in outline.asPolygon()[0][:-1]:
+        user.click_map(corner)
+    user.click_map(outline.centroid().asPoint(), Qt.MouseButton.RightButton)
+    user.wait_until(lambda: not review.session.remeasurer.job.is_busy)
+
+
+@pytest.mark.parametrize("path", ["gpkg", "shp"], indirect=True)
+def test_keys_decide_the_most_doubtful_first_and_the_file_keeps_it(review, user, path):
+    piles = on_disk(path)
+    first, second, third = sorted(piles, key=lambda pile: piles[pile]["form_score"])[:3]
+    for pile, key in ((first, "r"), (second, "a"), (third, "r")):
+        assert current(review)["pile_id"] == pile
+        box = current(review).geometry().boundingBox()
+        assert user.canvas.center().distance(box.center()) < 0.01
+        user.press(key)
+    assert decisions(path) == {first: "rejected", second: "accepted", third: "rejected"}
+    assert "1 kept, 2 rejected" in review.tally.text()
+    user.press("u")
+    assert decisions(path) == {first: "rejected", second: "accepted"}
+    assert current(review)["pile_id"] == third
+
+    QgsProject.instance().removeMapLayer(review.session.layer)
+    assert review.session is None
+    QgsProject.instance().addMapLayer(QgsVectorLayer(path, "again"))
+    assert "2 of" in review.tally.text() and current(review)["pile_id"] == third
+
+
+@pytest.mark.parametrize("path", ["gpkg", "shp"], indirect=True)
+def test_no_detection_replaces_a_reviewed_file(review, dock, user, detect, run, site, path):
+    run("detect", CHM=site["CHM"], OUTPUT=path)  # nothing is decided yet
+    review.session.layer.reload()
+    review.session.reload()
+    user.press("r")
+    before = on_disk(path)
+    with pytest.raises(QgsProcessingException, match="reviewed piles"):
+        run("detect", CHM=site["CHM"], OUTPUT=path)
+    dock.pages.setCurrentIndex(0)
+    assert detect() is None and "reviewed piles" in dock.find_tab.status.note.text()
+    assert on_disk(path) == before and decisions(path)
+
+
+def test_another_layer_of_a_reviewed_geopackage_may_be_written(review, user, run, site, path):
+    user.press("r")
+    assert run("detect", CHM=site["CHM"], OUTPUT=f"{path}|layername=again")["COUNT"]
+    assert decisions(f"{path}|layername=piles")
+
+
+def test_detecting_again_into_an_unreviewed_file_updates_its_layer(review, dock, user, detect):
+    layer, count = review.session.layer, len(review.piles.piles)
+    dock.pages.setCurrentIndex(0)
+    user.type_into(dock.find_tab.form.controls["min_area"], "12")
+    assert detect() is layer
+    dock.pages.setCurrentIndex(1)
+    assert 0 < len(review.piles.piles) == layer.featureCount() < count
+
+
+def test_assess_leaves_out_and_logs_the_rejected(review, user, run, site, path):
+    user.press("r", "a", "r")
+    feedback = QgsProcessingFeedback()
+    scores = run("assess", feedback, INPUT=path, REFERENCE=site["REFERENCE"])
+    assert scores["TP"] + scores["FP"] == len(on_disk(path)) - 2
+    assert f"Left out 2 of {len(on_disk(path))} piles" in feedback.textLog()
+
+
+def test_the_rule_reads_decisions_typed_by_hand():
+    lines, frame = [], pd.DataFrame({"REVIEW": [" Rejected", None, "drawn", 3], "n": range(4)})
+    assert without_rejected(frame, Progress(log=lines.append))["n"].tolist() == [1, 2, 3]
+    assert lines == ["Left out 1 of 4 piles: rejected in review."]
+
+
+@pytest.mark.parametrize("path", ["gpkg", "shp"], indirect=True)
+@pytest.mark.parametrize("key", ["e", "n"])
+def test_a_drawn_outline_is_measured_as_the_algorithm_does(review, user, run, site, path, key):
+    before = on_disk(path)
+    box = QgsGeometry.fromRect(current(review).geometry().boundingBox())
+    user.press(key)
+    draw(review, user, box)
+    [(pile, decision)] = decisions(path).items()
+    assert (decision, pile in before) == (("reshaped", True) if key == "e" else ("drawn", False))
+    measured = run("measure", INPUT=path, CHM=site["CHM"])["OUTPUT"]
+    [wanted] = [feature for feature in measured.getFeatures() if feature["pile_id"] == pile]
+    assert wanted["area_m2"] == pytest.approx(box.area(), rel=0.05)
+    for name in ("area_m2", "height_m", "volume_m3", "form_score"):
+        assert on_disk(path)[pile][name] == pytest.approx(wanted[name])
+    user.press("u")
+    assert {pile: row | {"review": None} for pile, row in on_disk(path).items()} == {
+        pile: row | {"review": None} for pile, row in before.items()
+    }
+    assert not decisions(path)
+
+
+def test_a_dropped_candidate_is_restored_by_a_click(review, dock, user, path):
+    before = on_disk(path)
+    user.canvas.setExtent(dock.find_tab.form.survey.chm().extent())
+    user.press("d")
+    user.wait_until(lambda: review.mouse.overlay is not None)
+    candidates, shown = review.mouse.candidates, review.mouse.overlay.shown
+    assert (~shown).sum() == len(before)
+    index = candidates.measures["area_m2"][shown].idxmax()
+    user.click_map(candidates.outlines[index].pointOnSurface().asPoint())
+    assert decisions(path) == {max(before) + 1: "restored"}
+    assert current(review)["volume_m3"] == candidates.measures["volume_m3"][index]
+
+
+def test_an_edit_with_qgis_tools_is_measured_and_waits_to_be_saved(review, user, path):
+    layer, pile = review.session.layer, current(review)
+    layer.startEditing()
+    for undone in (True, False):
+        layer.beginEditCommand("Moved vertex")
+        layer.changeGeometry(pile.id(), pile.geometry().buffer(1, 4))
+        layer.endEditCommand()
+        user.wait_until(lambda: current(review)["area_m2"] > pile["area_m2"])
+        assert not decisions(path)
+        if undone:
+            user.press("u")
+            assert current(review).geometry().equals(pile.geometry())
+            assert current(review)["area_m2"] == pile["area_m2"]
+    user.click(review.buttons["Save edits"])
+    assert decisions(path) == {pile["pile_id"]: "reshaped"}
+
+
+def test_an_outline_off_the_raster_is_kept_without_stale_measures(review, user, path):
+    pile = current(review)
+    away = QgsGeometry.fromRect(pile.geometry().boundingBox())
+    away.translate(1000, 0)
+    user.canvas.setCenter(away.centroid().asPoint())
+    user.press("e")
+    draw(review, user, away)
+    assert "not measured" in review.status.note.text()
+    assert not on_disk(path)[pile["pile_id"]]["volume_m3"]
+
+
+def test_a_users_own_review_field_is_not_overwritten(review, user, path):
+    layer = review.session.layer
+    layer.dataProvider().addAttributes([QgsField("Review", QMetaType.Type.QString)])
+    layer.updateFields()
+    note = {layer.fields().lookupField("Review"): "ask the crew"}
+    layer.dataProvider().changeAttributeValues({review.piles.current.fid: note})
+    user.press("a")
+    assert "Rename that field" in review.status.note.text() and not layer.isEditable()
+    assert current(review)["Review"] == "ask the crew"

@@ -1,0 +1,1 @@
+"""The dock and its plots. The science is in `core`."""

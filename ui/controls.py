@@ -1,0 +1,149 @@
+"""Controls that take their range, default and help from a setting's declaration.
+
+Each has `get`, `put` and `changed`, in the setting's own unit whatever unit it shows.
+"""
+
+from html import escape
+from typing import Any
+
+from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QSizePolicy,
+    QSlider,
+    QWidget,
+)
+
+from ..core.settings import METRES_PER_FOOT, Setting
+
+IN_FEET = {"m": ("ft", METRES_PER_FOOT), "m²": ("ft²", METRES_PER_FOOT**2)}
+
+
+def describe(widget: QWidget, name: str, help: str) -> None:
+    widget.setAccessibleName(name)
+    widget.setToolTip(f"<p><b>{escape(name)}</b><br>{escape(help)}</p>")
+
+
+def shrinkable(widget: QWidget) -> Any:
+    """Lets a control be narrower than its longest text, which would widen the dock."""
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    widget.setMinimumWidth(60)
+    return widget
+
+
+class WheelGuard(QObject):
+    """An event filter: scrolling past a control must not change it."""
+
+    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
+            event.ignore()
+            return True
+        return False
+
+
+class NumberBox(QDoubleSpinBox):
+    changed = pyqtSignal()
+
+    def __init__(self, setting: Setting, step: float = 1, decimals: int = 2) -> None:
+        super().__init__()
+        self.setting, self._value, self._scale = setting, float(setting.default or 0), 1.0
+        describe(shrinkable(self), setting.label, setting.help)
+        self.setDecimals(0 if setting.integer else decimals)
+        self.setSingleStep(step)
+        self.setKeyboardTracking(False)
+        self.show_in_feet(False)
+        self.valueChanged.connect(self._edited)
+
+    def get(self) -> float:
+        return int(self._value) if self.setting.integer else self._value
+
+    def put(self, value: float) -> None:
+        value = min(max(float(value), self.setting.low), self.setting.high)
+        if value != self._value:
+            self._value = value
+            self._show()
+            self.changed.emit()
+
+    def show_in_feet(self, feet: bool) -> None:
+        """Only the display changes, so going to feet and back rounds nothing."""
+        unit = self.setting.unit
+        unit, self._scale = IN_FEET[unit] if feet else (unit, 1.0)
+        self.setSuffix(f" {unit}" if unit else "")
+        self._show()
+
+    def _show(self) -> None:
+        with QSignalBlocker(self):
+            self.setRange(self.setting.low / self._scale, self.setting.high / self._scale)
+            self.setValue(self._value / self._scale)
+
+    def _edited(self, shown: float) -> None:
+        self.put(round(shown * self._scale, 6))
+
+
+class SliderBox(QWidget):
+    """A slider and a number, for a share from 0 to 1."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__()
+        self.box, self.slider = NumberBox(setting, 0.01), QSlider(Qt.Orientation.Horizontal)
+        self.get, self.put = self.box.get, self.box.put
+        self.box.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("0.00") + 36)
+        describe(self.slider, setting.label, setting.help)
+        self.slider.setRange(round(100 * setting.low), round(100 * setting.high))
+        self.slider.setValue(round(100 * self.get()))
+        self.setFocusProxy(self.slider)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.slider)
+        layout.addWidget(self.box)
+        self.slider.valueChanged.connect(self._slid)
+        self.box.changed.connect(self._follow)
+
+    def _slid(self, position: int) -> None:
+        self.put(position / 100)
+
+    def _follow(self) -> None:
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(100 * self.get()))
+        self.changed.emit()
+
+
+class ChoiceBox(QComboBox):
+    changed = pyqtSignal()
+
+    def __init__(self, setting: Setting, empty: str = "") -> None:
+        """`empty` is the text for None, where the setting is optional."""
+        super().__init__()
+        describe(shrinkable(self), setting.label, setting.help)
+        self._values: list[int | None] = [None] * bool(empty) + list(range(len(setting.choices)))
+        self.addItems([empty] * bool(empty) + list(setting.choices))
+        self.put(setting.default)
+        self.currentIndexChanged.connect(self.changed)
+
+    def get(self) -> int | None:
+        return self._values[self.currentIndex()]
+
+    def put(self, value: Any) -> None:
+        self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
+
+
+class FlagBox(QCheckBox):
+    changed = pyqtSignal()
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting.label)
+        describe(self, setting.label, setting.help)
+        self.put(bool(setting.default))
+        self.toggled.connect(self.changed)
+
+    def get(self) -> bool:
+        return self.isChecked()
+
+    def put(self, value: Any) -> None:
+        self.setChecked(bool(value))

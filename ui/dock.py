@@ -1,0 +1,42 @@
+"""The Slash Piles dock: one tab for each stage of the work."""
+
+from typing import Any
+
+from qgis.gui import QgsDockWidget
+from qgis.PyQt.QtWidgets import QTabWidget
+
+from .find.tab import FindTab
+from .review.tab import ReviewTab
+from .tab import Tab
+
+
+class Dock(QgsDockWidget):
+    def __init__(self, iface: Any) -> None:
+        super().__init__("Slash Piles", iface.mainWindow())
+        self.setObjectName("SlashPilesDock")  # QGIS remembers its place by this
+        self.find_tab = FindTab(iface.mapCanvas())
+        self.review_tab = ReviewTab(iface, self.find_tab.form)
+        self.find_tab.detected.connect(self.review_tab.review)
+        self.tabs: list[Tab] = [self.find_tab, self.review_tab]
+        self.pages = QTabWidget()
+        self.pages.setDocumentMode(True)
+        for tab in self.tabs:
+            self.pages.addTab(tab, tab.TITLE)
+        self.setWidget(self.pages)
+        self.pages.currentChanged.connect(self._hand_over)
+        self.openedStateChanged.connect(self._hand_over)
+
+    def shut_down(self) -> None:
+        self.pages.currentChanged.disconnect(self._hand_over)
+        self.openedStateChanged.disconnect(self._hand_over)
+        for tab in self.tabs:
+            tab.shut_down()
+
+    def _hand_over(self, state: bool | int) -> None:
+        """`state` is False when the dock closes."""
+        shown = None if state is False else self.pages.currentWidget()
+        for tab in self.tabs:
+            if tab.is_open and tab is not shown:
+                tab.leave()
+        if isinstance(shown, Tab) and not shown.is_open:
+            shown.enter()

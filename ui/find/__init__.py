@@ -1,0 +1,1 @@
+"""The Find tab: recommended thresholds, their preview on the map, and detection."""

@@ -1,0 +1,129 @@
+"""All of the Find tab's controls, read as settings and remembered."""
+
+from contextlib import suppress
+from typing import Any
+
+from qgis.gui import QgsFileWidget
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QFrame,
+    QScrollArea,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...core.detection.settings import DetectionSettings
+from ...core.posterior.settings import FILE_FILTER, RecommendSettings
+from .. import memory
+from ..algorithm_run import TEMPORARY, Step
+from ..controls import FlagBox, NumberBox, SliderBox, WheelGuard, describe
+from ..layout import MARGINS, Section
+from .accuracy import Accuracy
+from .prescription import Prescription
+from .survey import Survey
+from .thresholds import RECOMMENDED, Thresholds
+
+
+class FindForm(QScrollArea):
+    def __init__(self) -> None:
+        super().__init__()
+        declared = DetectionSettings.declared()
+        self.survey, self.prescription = Survey(), Prescription()
+        self.thresholds, self.accuracy = Thresholds(), Accuracy()
+        self.balance = SliderBox(RecommendSettings.declared()["detection_weight"])
+        self.posterior_file = _file_box("Posterior", "The study's", FILE_FILTER)
+        self.output_file = _file_box("Save piles to", "A temporary layer", "GeoPackage (*.gpkg)")
+        self.output_file.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
+        smooth, span = FlagBox(declared["smooth"]), NumberBox(declared["max_span"], 10, decimals=0)
+        options = Section("Options")
+        options.form.addRow("Size ↔ detection", self.balance)
+        options.form.addRow("Posterior", self.posterior_file)
+        options.form.addRow(span.setting.label, span)
+        options.form.addRow(smooth)
+        options.form.addRow("Save piles to", self.output_file)
+        # By the name of their field in DetectionSettings.
+        self.controls: dict[str, Any] = self.prescription.limits | self.thresholds.sliders
+        self.controls |= {
+            "smooth": smooth,
+            "max_span": span,
+            "height_unit": self.survey.height_unit,
+        }
+        self._lay_out(self.survey, self.prescription, self.thresholds, self.accuracy, options)
+
+    def detection_settings(self) -> DetectionSettings:
+        return DetectionSettings(**{name: box.get() for name, box in self.controls.items()})
+
+    def recommend_settings(self) -> RecommendSettings:
+        return RecommendSettings(
+            resolution=self.survey.resolution.get(),
+            weight=int(self.survey.weight.get()),
+            max_height=self.controls["max_height"].get(),
+            max_area=self.controls["max_area"].get(),
+            detection_weight=self.balance.get(),
+        )
+
+    def steps(self) -> list[Step]:
+        """The algorithms that give these piles for the whole CHM."""
+        settings = self.detection_settings()
+        given = {name.upper(): getattr(settings, name) for name in settings.declared()}
+        detect = {"CHM": self.survey.chm()} | {k: v for k, v in given.items() if v is not None}
+        steps = [Step("slashpiles:detect", detect | {"OUTPUT": TEMPORARY})]
+        if (ortho := self.survey.ortho()) and (weight := self.survey.weight.get()):
+            steps.append(Step("slashpiles:spectralfilter", {"ORTHO": ortho, "WEIGHT": weight}))
+        steps[-1].parameters["OUTPUT"] = self.output_file.filePath() or TEMPORARY
+        return steps
+
+    def remember(self) -> None:
+        """Not the output file, which another day's piles would replace."""
+        values = {name: control.get() for name, control in self._remembered().items()}
+        for name in RECOMMENDED.keys() - self.thresholds.own:
+            del values[name]
+        values["posterior"] = self.posterior_file.filePath()
+        values |= {name: box.wanted for name, box in self.survey.layer_boxes.items()}
+        memory.remember(values)
+
+    def recall(self) -> None:
+        values = memory.recall()
+        for name, box in self.survey.layer_boxes.items():
+            box.want(str(values.get(name, "")))
+        for name, control in self._remembered().items():
+            with suppress(KeyError, TypeError, ValueError):
+                control.put(values[name])
+        self.thresholds.own = RECOMMENDED.keys() & values.keys()
+        self.posterior_file.setFilePath(str(values.get("posterior", "")))
+
+    def _remembered(self) -> dict[str, Any]:
+        return {name: box for name, box in self.controls.items() if name != "height_unit"} | {
+            "resolution": self.survey.resolution,
+            "weight": self.survey.weight,
+            "balance": self.balance,
+            "feet": self.prescription.units,
+        }
+
+    def _lay_out(self, *sections: Section) -> None:
+        page = QWidget()
+        layout = QVBoxLayout(page)
+        layout.setContentsMargins(MARGINS)
+        for section in sections:
+            layout.addWidget(section)
+        layout.addStretch()
+        self.setWidget(page)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        guard = WheelGuard(self)
+        for control in page.findChildren((QSlider, QAbstractSpinBox, QComboBox)):
+            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            control.installEventFilter(guard)
+
+
+def _file_box(name: str, empty: str, formats: str) -> QgsFileWidget:
+    box = QgsFileWidget()
+    box.setFilter(formats)
+    box.setDialogTitle(name)
+    box.lineEdit().setPlaceholderText(empty)
+    describe(box.lineEdit(), name, f"Leave it empty for {empty.lower()}.")
+    return box

@@ -1,0 +1,160 @@
+"""The live preview: candidates are measured once, and each change only filters them again."""
+
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsGeometry, QgsPointXY
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.PyQt.QtGui import QCursor
+from qgis.PyQt.QtWidgets import QToolTip
+
+from ...core.detection.settings import DetectionSettings
+from ..background import Job
+from ..candidates import Candidates, measuring, visible_part
+from ..layout import counted
+from ..map_tools import ClickTool, ToolLoan
+from ..overlay import Overlay
+from ..status import Status
+from .explanation import explanation
+from .form import FindForm
+from .thresholds import LABELS
+
+# Every other setting changes the candidates themselves.
+THRESHOLDS = ("min_height", "min_area", "max_area", *LABELS)
+SETTLE_MS = 250  # after a change that needs new measures, in case another follows
+
+
+class Preview(QObject):
+    switched = pyqtSignal(bool)
+
+    def __init__(self, form: FindForm, canvas: QgsMapCanvas, status: Status) -> None:
+        super().__init__(form)
+        self._form, self._canvas, self._status = form, canvas, status
+        self.job, self.tool = Job(self), ClickTool(canvas)
+        self.loan = ToolLoan(canvas, self.tool)
+        self.overlay: Overlay | None = None
+        self.candidates: Candidates | None = None
+        self._area: QgsGeometry | None = None  # None while the preview is off
+        self._measured_with: DetectionSettings | None = None
+        self._warnings: list[str] = []
+        self._settling = QTimer(self)
+        self._settling.setSingleShot(True)
+        self._settling.setInterval(SETTLE_MS)
+        self._settling.timeout.connect(status.guarded(self._measure))
+        status.watch(self.job)
+        self.job.warned.connect(self._note_warning)
+        self.tool.clicked.connect(status.guarded(self._explain))
+        form.survey.chm_changed.connect(self._new_chm)
+        form.survey.ortho_changed.connect(self._outdate)
+
+    @property
+    def is_on(self) -> bool:
+        return self._area is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.job.is_busy or self._settling.isActive()
+
+    def start(self) -> None:
+        self._form.detection_settings()  # refuses contradictory ones
+        self._area = visible_part(self._canvas, self._form.survey.chm())
+        self.switched.emit(True)
+        self._measure()
+
+    def clear(self) -> None:
+        self._settling.stop()
+        self._discard()
+        self._area = None
+        self.loan.give_back()
+        self.switched.emit(False)
+
+    def refresh(self) -> None:
+        if self.is_on and _measuring_part(self._form.detection_settings()) != self._measured_with:
+            self._outdate()
+        elif self.candidates is not None:
+            self._filter()
+
+    def show_candidates(self, area: QgsGeometry, candidates: Candidates) -> None:
+        self._discard()
+        self._area, self.candidates = area, candidates
+        self._measured_with = _measuring_part(self._form.detection_settings())
+        crs = self._form.survey.chm().crs()
+        self.overlay = Overlay(self._canvas, candidates.outlines, area, crs)
+        self.loan.use(self.tool)
+        self._filter()
+
+    def _measure(self) -> None:
+        self._settling.stop()
+        survey, settings = self._form.survey, self._form.detection_settings()
+        if self._area.isNull():
+            self._area = visible_part(self._canvas, survey.chm())
+        self._measured_with, self._warnings = _measuring_part(settings), []
+        self._discard()
+        self._status.say("Measuring the candidates in view…")
+        work = measuring(self._area, survey.chm(), survey.ortho(), settings)
+        self.job.start(work, self._status.guarded(partial(self.show_candidates, self._area)))
+
+    def _failures(self) -> dict[str, np.ndarray]:
+        weight = int(self._form.survey.weight.get())
+        return self.candidates.failures(self._form.detection_settings(), weight)
+
+    def _filter(self) -> None:
+        failures = self._failures()
+        reasons = np.select(list(failures.values()), list(failures), "")
+        self.overlay.kept = reasons == ""
+        self.overlay.update()
+        piles = int(self.overlay.kept.sum())
+        if self.overlay.picked is not None:
+            self._status.say(self._tally(piles), self._explanation(failures))
+        else:
+            self._status.say(self._tally(piles), "Click an outline to see why.", *self._warnings)
+
+    def _tally(self, piles: int) -> str:
+        return (
+            f"{counted(piles, 'pile')} (orange), {len(self.overlay.kept) - piles:,} dropped (blue)."
+        )
+
+    def _explanation(self, failures: dict[str, np.ndarray]) -> str:
+        index = self.overlay.picked
+        reasons = [reason for reason, failed in failures.items() if failed[index]]
+        feet = bool(self._form.prescription.units.get())
+        return explanation(self.candidates.values(index), reasons, feet)
+
+    def _explain(self, point: QgsPointXY) -> None:
+        if self.overlay is not None:
+            self.overlay.picked = self.overlay.index_at(point)
+            self._filter()
+            if self.overlay.picked is not None:
+                text = escape(self._explanation(self._failures()))
+                QToolTip.showText(QCursor.pos(), f"<nobr>{text}</nobr>", self._canvas)
+
+    def _note_warning(self, text: str) -> None:
+        self._warnings.append(text)
+
+    def _new_chm(self) -> None:
+        if self.is_on and self._form.survey.chm_box.chosen() is None:
+            self.clear()
+            self._status.say()
+        elif self.is_on:
+            self._area = QgsGeometry()  # the old one is in the old raster's CRS
+            self._outdate()
+
+    def _outdate(self) -> None:
+        if self.is_on:
+            self._discard()
+            self._settling.start()
+
+    def _discard(self) -> None:
+        self.job.cancel()
+        if self.overlay is not None:
+            self.overlay.remove()
+        self.overlay = self.candidates = None
+
+
+def _measuring_part(settings: DetectionSettings) -> DetectionSettings:
+    off: dict[str, Any] = dict.fromkeys(THRESHOLDS, 0)
+    return replace(settings, **off)

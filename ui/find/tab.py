@@ -1,0 +1,151 @@
+"""The Find tab: the form, with Preview and Detect always in view beneath it."""
+
+from typing import Any
+
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QApplication, QFrame, QVBoxLayout
+
+from ...processing_provider import styles
+from ..algorithm_run import AlgorithmRun, as_python
+from ..layout import MARGINS, button, counted, row, tool_button
+from ..status import Status
+from ..tab import Tab
+from .adviser import Adviser
+from .form import FindForm
+from .preview import Preview
+
+
+class FindTab(Tab):
+    TITLE = "Find"
+    detected = pyqtSignal(QgsVectorLayer)
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        super().__init__()
+        self.form, self.status, self.run = FindForm(), Status(), AlgorithmRun(self)
+        self.form.recall()
+        self.adviser = Adviser(self.form, self.status)
+        self.preview = Preview(self.form, canvas, self.status)
+        guarded = self.status.guarded
+        self.preview_button = button(
+            "Preview",
+            "Measure the candidates in the map view, and filter them as you change the thresholds.",
+            guarded(self.preview.start),
+        )
+        self.clear_button = tool_button("Clear", "Take the preview off the map.", self._clear)
+        self.detect_button = button("Detect", "Find piles in the whole CHM.", guarded(self._detect))
+        self.copy_button = tool_button(
+            "Copy as Python",
+            "Copy what Detect runs, for the Python console.",
+            guarded(self._copy),
+            icon="mIconPythonFile.svg",
+        )
+        foot = QVBoxLayout()
+        foot.setContentsMargins(MARGINS)
+        foot.addWidget(self.status)
+        foot.addWidget(
+            row(self.preview_button, self.clear_button, self.detect_button, self.copy_button)
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.form, 1)
+        rule = QFrame()
+        rule.setFrameShape(QFrame.Shape.HLine)
+        rule.setFrameShadow(QFrame.Shadow.Sunken)
+        layout.addWidget(rule)
+        layout.addLayout(foot)
+        self.clear_button.setEnabled(False)
+        self._connect()
+        self.form.survey.read_chm()
+        self._refresh()
+
+    def _connect(self) -> None:
+        form, survey = self.form, self.form.survey
+        sources: list[Any] = [
+            form.prescription,
+            form.thresholds,
+            form.balance,
+            form.accuracy.plotted,
+        ]
+        sources += [survey.resolution, survey.weight, form.prescription.units]
+        sources += [form.controls[name] for name in ("smooth", "max_span", "height_unit")]
+        for source in sources:
+            source.changed.connect(self._refresh)
+        for signal in (survey.chm_changed, survey.ortho_changed, form.posterior_file.fileChanged):
+            signal.connect(self._refresh)
+        for box in survey.layer_boxes.values():
+            box.activated.connect(form.remember)
+        survey.suggestion_wanted.connect(self.adviser.suggest_weight)
+        survey.job.failed.connect(self.status.warn)
+        self.status.watch(self.run)
+        self.run.finished.connect(self._load)
+        self.preview.switched.connect(self.clear_button.setEnabled)
+        for work in (self.run, survey.job):
+            work.busy_changed.connect(self._allow_detection)
+        for work in (self.run, self.preview.job):
+            work.failed.connect(self._point_at_unit)
+
+    def leave(self) -> None:
+        super().leave()
+        if self.preview.is_on:
+            self._clear()
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        for work in (self.run, self.preview.job, self.adviser.job, self.form.survey.job):
+            work.stop()
+        self.preview.clear()
+        self.preview.loan.end()
+
+    def _refresh(self) -> None:
+        self.adviser.refresh()
+        self.form.remember()
+        self.status.drop_warning()
+        self.status.guarded(self.form.detection_settings)()
+        self.status.guarded(self.preview.refresh)()
+
+    def _allow_detection(self) -> None:
+        # The thresholds are not final until the CHM's cell size is known.
+        self.detect_button.setEnabled(not (self.run.is_busy or self.form.survey.job.is_busy))
+
+    def _point_at_unit(self, error: str) -> None:
+        if "HEIGHT_UNIT" in error:
+            self.form.survey.setCollapsed(False)
+            self.form.ensureWidgetVisible(self.form.survey.height_unit)
+            self.form.survey.height_unit.setFocus()
+
+    def _clear(self) -> None:
+        self.preview.clear()
+        self.status.say()
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(as_python(self.form.steps()))
+        self.status.say("Copied. Paste it into the Python console's editor.")
+
+    def _detect(self) -> None:
+        steps = self.form.steps()
+        self._layer_name = f"Piles in {self.form.survey.chm().name()}"
+        self.status.say("Detecting piles…")
+        self.run.start(steps)
+
+    def _load(self, layer: QgsVectorLayer, warnings: list[str]) -> None:
+        self.preview.clear()
+        project = QgsProject.instance()
+        file = layer.source()
+        earlier = [x for x in project.mapLayers().values() if x.source() == file]
+        if earlier:  # the same file was written again
+            layer = earlier[0]
+            layer.setDataSource(file, layer.name(), layer.providerType())
+        else:
+            layer.setName(self._layer_name)
+            styles.piles(layer)
+            project.addMapLayer(layer, False)
+            project.layerTreeRoot().insertLayer(0, layer)  # never beneath the rasters
+        count = layer.featureCount()
+        advice = "Check them in the Review tab." if count else "Preview shows what was dropped."
+        self.status.say(
+            f"Found {counted(count, 'pile')}. {advice}", *warnings, warning=bool(warnings)
+        )
+        self.detected.emit(layer)

@@ -1,0 +1,1 @@
+"""The Review tab: accept, reject, restore and draw piles."""

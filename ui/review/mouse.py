@@ -1,0 +1,89 @@
+"""What the mouse does in a review: pick a pile, draw an outline, or restore a candidate."""
+
+from functools import partial
+
+import numpy as np
+from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsPointXY, QgsRasterLayer
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import QObject
+
+from ...core.detection.settings import DetectionSettings
+from ..background import Job
+from ..candidates import Candidates, measuring, transformed, visible_part
+from ..layout import counted
+from ..map_tools import ClickTool, OutlineTool, ToolLoan
+from ..overlay import Overlay
+from ..status import Status
+from .session import Session
+
+
+class ReviewMouse(QObject):
+    def __init__(self, parent: QObject, canvas: QgsMapCanvas, status: Status) -> None:
+        super().__init__(parent)
+        self._canvas, self._status = canvas, status
+        self.session: Session | None = None
+        self.click_tool, self.outline_tool = ClickTool(canvas), OutlineTool(canvas)
+        self.loan = ToolLoan(canvas, self.click_tool, self.outline_tool)
+        self.job = Job(self)
+        self.overlay: Overlay | None = None
+        self._redrawn: int | None = None
+        status.watch(self.job)
+        self.click_tool.clicked.connect(status.guarded(self._clicked))
+        self.outline_tool.drawn.connect(status.guarded(self._drawn))
+        self.outline_tool.abandoned.connect(self.pick)
+
+    def pick(self) -> None:
+        """The resting state."""
+        self.hide_dropped()
+        self._status.say()
+        self.loan.use(self.click_tool)
+
+    def draw(self, fid: int | None) -> None:
+        """Start an outline for this pile, or else for a new one."""
+        self.pick()
+        self._redrawn = fid
+        self.loan.use(self.outline_tool)
+        self._canvas.setFocus()
+        self._status.say(OutlineTool.HINT)
+
+    def show_dropped(self, chm: QgsRasterLayer, settings: DetectionSettings) -> None:
+        """Measures the view afresh, so it needs no layer of rejected candidates."""
+        self.pick()
+        area = visible_part(self._canvas, chm)
+        self._status.say("Measuring the candidates in view…")
+        self.job.start(measuring(area, chm, None, settings), partial(self._offer, area, chm.crs()))
+
+    def hide_dropped(self) -> None:
+        self.job.cancel()
+        if self.overlay is not None:
+            self.overlay.remove()
+        self.overlay = None
+
+    def _offer(
+        self, area: QgsGeometry, crs: QgsCoordinateReferenceSystem, candidates: Candidates
+    ) -> None:
+        self.candidates = candidates
+        self._outlines = transformed(candidates.outlines, crs, self.session.layer.crs())
+        self.overlay = Overlay(self._canvas, candidates.outlines, area, crs)
+        free = [self.session.pile_at(shape.pointOnSurface()) is None for shape in self._outlines]
+        self.overlay.shown = np.array(free, bool)
+        advice = (
+            "Click one to restore it. Esc hides them." if any(free) else "Draw the pile instead."
+        )
+        self._status.say(f"{counted(sum(free), 'dropped candidate')} in view. {advice}")
+
+    def _clicked(self, point: QgsPointXY) -> None:
+        if (session := self.session) is None:
+            return
+        index = self.overlay.index_at(point) if self.overlay is not None else None
+        if index is not None:
+            session.restore(self._outlines[index], self.candidates.values(index))
+            self.overlay.shown[index] = False
+            self.overlay.update()
+        else:
+            spot = self._canvas.mapSettings().mapToLayerCoordinates(session.layer, point)
+            session.piles.go_to(session.pile_at(QgsGeometry.fromPointXY(spot)))
+
+    def _drawn(self, outline: QgsGeometry) -> None:
+        self.pick()
+        self.session.draw(outline, self._redrawn)

@@ -1,0 +1,143 @@
+"""The piles of a layer as a list, with the most doubtful first."""
+
+import math
+from typing import Any, NamedTuple
+
+from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsVariantUtils, QgsVectorLayer
+from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtWidgets import QHeaderView, QTableView
+
+from ...core.review import REJECTED, REVIEW_FIELD, decision_of
+from ..layout import counted
+from .store import ID_FIELD
+from .style import DECISION_COLOURS
+
+COLUMNS = {ID_FIELD: "Pile", "form_score": "Form", "height_m": "Height", "area_m2": "Area"}
+FORMATS = ("{:.0f}", "{:.2f}", "{:.1f} m", "{:.0f} m²")
+SCORES = ("form_score", "circle_iou")  # the first that the layer has orders the list
+ROOT = QModelIndex()
+
+
+class Pile(NamedTuple):
+    score: float  # lower is more doubtful
+    fid: int
+    values: tuple[Any, ...]
+    decision: str
+
+
+def read_piles(layer: QgsVectorLayer) -> list[Pile]:
+    score = next((name for name in SCORES if layer.fields().lookupField(name) >= 0), "")
+    indices = [layer.fields().lookupField(name) for name in (score, *COLUMNS, REVIEW_FIELD)]
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+    request.setSubsetOfAttributes([index for index in indices if index >= 0])
+
+    def pile(feature: QgsFeature) -> Pile:
+        score, *values, decision = (feature.attribute(i) if i >= 0 else None for i in indices)
+        known = isinstance(score, int | float) and not math.isnan(score)
+        return Pile(score if known else -1, feature.id(), tuple(values), decision_of(decision))
+
+    return sorted(map(pile, layer.getFeatures(request)))
+
+
+def tally(piles: list[Pile]) -> str:
+    decided = [pile.decision for pile in piles if pile.decision]
+    rejected = decided.count(REJECTED)
+    if len(decided) == len(piles):
+        done = f"All {counted(len(piles), 'pile')} reviewed" if piles else "No piles"
+    else:
+        done = f"{len(decided):,} of {len(piles):,} reviewed"
+    if not decided:
+        return f"{done}. The most doubtful come first." if piles else f"{done}."
+    return f"{done}: {len(decided) - rejected:,} kept, {rejected:,} rejected."
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, view: QTableView) -> None:
+        super().__init__(view)
+        self.piles: list[Pile] = []
+
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return len(self.piles)
+
+    def columnCount(self, parent: QModelIndex = ROOT) -> int:
+        return len(COLUMNS) + 1
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return [*COLUMNS.values(), "Decision"][section]
+        return None
+
+    def data(self, index: QModelIndex, role: int = 0) -> Any:
+        pile, column = self.piles[index.row()], index.column()
+        if column == len(COLUMNS):
+            if role == Qt.ItemDataRole.DecorationRole and pile.decision:
+                return QColor(DECISION_COLOURS[pile.decision])
+            return pile.decision if role == Qt.ItemDataRole.DisplayRole else None
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignCenter
+        value = pile.values[column]
+        if role != Qt.ItemDataRole.DisplayRole or QgsVariantUtils.isNull(value):
+            return None
+        return FORMATS[column].format(value) if isinstance(value, int | float) else str(value)
+
+
+class PileList(QTableView):
+    moved = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setAccessibleName("Piles, most doubtful first")
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(len(COLUMNS), QHeaderView.ResizeMode.Fixed)
+        header.resizeSection(len(COLUMNS), self.fontMetrics().horizontalAdvance("reshaped") + 40)
+        self.selectionModel().currentRowChanged.connect(self.moved)
+
+    @property
+    def piles(self) -> list[Pile]:
+        return self._model.piles
+
+    @property
+    def current(self) -> Pile | None:
+        row = self.currentIndex().row()
+        return self.piles[row] if row >= 0 else None
+
+    def show_piles(self, piles: list[Pile]) -> None:
+        self._model.beginResetModel()
+        self._model.piles = piles
+        self._model.endResetModel()
+
+    def mark_current(self, decision: str) -> None:
+        row = self.currentIndex().row()
+        self.piles[row] = self.piles[row]._replace(decision=decision)
+        cell = self._model.index(row, len(COLUMNS))
+        self._model.dataChanged.emit(cell, cell)
+
+    def go_to(self, fid: int | None) -> bool:
+        return self._go_to_first([row for row, pile in enumerate(self.piles) if pile.fid == fid])
+
+    def step(self, rows: int) -> None:
+        row = self.currentIndex().row() + rows
+        self._go_to_first([row] if 0 <= row < len(self.piles) else [])
+
+    def go_to_undecided(self) -> bool:
+        """The next one down, or else the first that was skipped."""
+        rows = [row for row, pile in enumerate(self.piles) if not pile.decision]
+        here = self.currentIndex().row()
+        return self._go_to_first([row for row in rows if row > here] or rows)
+
+    def _go_to_first(self, rows: list[int]) -> bool:
+        if rows:
+            self.setCurrentIndex(self._model.index(rows[0], 0))
+        return bool(rows)

@@ -1,0 +1,172 @@
+"""Writes decisions and outlines to a layer, and takes them back.
+
+Each change is saved at once, so a crash loses none. While the user has the layer in edit mode,
+changes join their edits instead, and QGIS saves or undoes them with the rest.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from qgis.core import (
+    QgsField,
+    QgsGeometry,
+    QgsVariantUtils,
+    QgsVectorLayer,
+    QgsVectorLayerUtils,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+from ...core.errors import OutputError
+from ...core.review import DECISIONS, REVIEW_FIELD, decision_of
+
+ID_FIELD = "pile_id"
+MEASURING = "Measure pile"  # the edit that follows a new outline, and is undone with it
+
+
+class ReviewStore:
+    def __init__(self, layer: QgsVectorLayer) -> None:
+        self.layer = layer
+        self.is_writing = False
+        self._history: list[tuple[int, Callable[[], None]]] = []
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history) or self.layer.undoStack().canUndo()
+
+    @property
+    def risk(self) -> str:
+        """How the decisions could be lost, if they could."""
+        if self.layer.isEditable():
+            return "The layer is in edit mode, so changes wait until you save."
+        if self.layer.providerType() == "memory":
+            return "This layer is temporary. To keep it, right-click it and choose Make Permanent."
+        if self.layer.isTemporary():
+            return "This file is in a temporary folder. To keep it, export the layer."
+        return ""
+
+    def decide(self, fid: int, decision: str, outline: QgsGeometry | None = None) -> None:
+        before = self.layer.getFeature(fid)
+        values = before.attributeMap()
+        [name] = [n for n in values if n.lower() == REVIEW_FIELD] or [REVIEW_FIELD]
+        # A new outline brings new measures, so undoing it brings back every value.
+        old = {name: values.get(name)} | (values if outline else {})
+        with self._edit(f"Pile {decision}"):
+            self._require_field()
+            self._change(fid, {REVIEW_FIELD: decision}, outline)
+        self._record(fid, partial(self._change, fid, old, before.geometry() if outline else None))
+
+    def add(self, outline: QgsGeometry, decision: str, values: Mapping[str, Any]) -> int:
+        layer = self.layer
+        known = set(layer.allFeatureIds())
+        with self._edit(f"Pile {decision}"):
+            self._require_field()
+            ids = layer.uniqueValues(layer.fields().lookupField(ID_FIELD))
+            last = max((int(n) for n in ids if isinstance(n, int | float)), default=0)
+            given = self._by_index({**values, ID_FIELD: last + 1, REVIEW_FIELD: decision})
+            feature = QgsVectorLayerUtils.createFeature(layer, self._fitted(outline), given)
+            self._check(layer.addFeature(feature))
+        fid = max(set(layer.allFeatureIds()) - known, default=feature.id())  # saving renumbers it
+        self._record(fid, lambda: self._check(layer.deleteFeature(fid)))
+        return fid
+
+    def put_measures(
+        self, measures: Mapping[int, dict[str, Any]], decisions: Mapping[int, str]
+    ) -> None:
+        """`decisions` are for the outlines that were changed with QGIS's own tools."""
+        with self._edit(MEASURING):
+            self._require_field()
+            for fid, values in measures.items():
+                decision = {REVIEW_FIELD: decisions[fid]} if fid in decisions else {}
+                self._change(fid, values | decision)
+
+    def undo(self) -> int | None:
+        """Take back the last change. Returns its pile, where that is known."""
+        if (edits := self.layer.undoStack()).canUndo():
+            for _ in range(2 if edits.undoText() == MEASURING else 1):
+                edits.undo()
+            self.layer.triggerRepaint()
+        elif self._history:
+            fid, revert = self._history[-1]
+            with self._edit("Undo review"):
+                revert()
+            self._history.pop()
+            return fid
+        return None
+
+    def start_editing(self) -> None:
+        layer = self.layer
+        if not (layer.isEditable() or layer.startEditing()):
+            raise OutputError(
+                f'"{layer.name()}" cannot be edited. Export it as a GeoPackage, and review that.'
+            )
+
+    def save(self) -> None:
+        if not self.layer.commitChanges():
+            errors = " ".join(self.layer.commitErrors())
+            raise OutputError(f'Cannot save "{self.layer.name()}": {errors}')
+
+    def forget_history(self) -> None:
+        self._history.clear()
+
+    def _record(self, fid: int, revert: Callable[[], None]) -> None:
+        if not self.layer.isEditable():
+            self._history.append((fid, revert))
+
+    @contextmanager
+    def _edit(self, label: str) -> Iterator[None]:
+        """All of the changes inside, or none."""
+        layer, ours = self.layer, not self.layer.isEditable()
+        self.is_writing = True
+        try:
+            self.start_editing()
+            layer.beginEditCommand(label)
+            try:
+                yield
+            except Exception:
+                layer.destroyEditCommand()
+                raise
+            layer.endEditCommand()
+            if ours:
+                self.save()
+        finally:
+            if ours and layer.isEditable():
+                layer.rollBack()
+            self.is_writing = False
+            layer.triggerRepaint()
+
+    def _require_field(self) -> None:
+        fields = self.layer.fields()
+        if (index := fields.lookupField(REVIEW_FIELD)) < 0:
+            width = max(map(len, DECISIONS))
+            field = QgsField(REVIEW_FIELD, QMetaType.Type.QString, len=width)
+            self._check(self.layer.addAttribute(field))
+        elif fields.at(index).type() != QMetaType.Type.QString or any(
+            not QgsVariantUtils.isNull(value) and value and not decision_of(value)
+            for value in self.layer.uniqueValues(index)
+        ):
+            raise OutputError(
+                f'"{self.layer.name()}" already uses a field "{REVIEW_FIELD}" for something else. '
+                "Rename that field in the layer's properties."
+            )
+
+    def _change(
+        self, fid: int, values: Mapping[str, Any], outline: QgsGeometry | None = None
+    ) -> None:
+        self._check(self.layer.changeAttributeValues(fid, self._by_index(values)))
+        if outline:
+            self._check(self.layer.changeGeometry(fid, self._fitted(outline)))
+
+    def _by_index(self, values: Mapping[str, Any]) -> dict[int, Any]:
+        """The values that the layer has a field for."""
+        indices = map(self.layer.fields().lookupField, values)
+        return {i: value for i, value in zip(indices, values.values(), strict=True) if i >= 0}
+
+    def _fitted(self, outline: QgsGeometry) -> QgsGeometry:
+        """As the layer's type of polygon. Where that is single, the largest part."""
+        return max(outline.coerceToType(self.layer.wkbType()), key=QgsGeometry.area)
+
+    def _check(self, succeeded: bool) -> None:
+        if not succeeded:
+            raise OutputError(f'"{self.layer.name()}" refused the change.')
