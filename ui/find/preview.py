@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -129,8 +128,8 @@ class Preview(QObject):
             self.overlay.picked = self.overlay.index_at(point)
             self._filter()
             if self.overlay.picked is not None:
-                text = escape(self._explanation(self._failures()))
-                QToolTip.showText(QCursor.pos(), f"<nobr>{text}</nobr>", self._canvas)
+                text = self._explanation(self._failures())
+                QToolTip.showText(QCursor.pos(), text, self._canvas)
 
     def _note_warning(self, text: str) -> None:
         self._warnings.append(text)
