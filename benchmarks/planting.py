@@ -115,18 +115,25 @@ def plant(
 def _varied(stamp: np.ndarray, random: np.random.Generator) -> np.ndarray:
     mirrored = stamp[:: random.choice([-1, 1])]
     turned = ndimage.rotate(mirrored, random.uniform(0, 360), order=0)
-    return resized(turned, random.uniform(0.85, 1.25), random.uniform(0.8, 1.15))
+    return resized(turned, random.uniform(0.85, 1.2), random.uniform(0.8, 1.15))
 
 
 def _in_cells(fine: np.ndarray, cell: float, random: np.random.Generator) -> np.ndarray:
-    """The highest point in each cell, at a random phase, with a rim of 1 m."""
+    """The pile in the scene's cells, at a random phase, with a rim of 1 m.
+
+    Half the piles give each cell its highest point, as a CHM from a cloud does. The others give
+    its mean, as a resampled surface model does, and so look smaller.
+    """
     fine = fine[ndimage.find_objects((fine > 0).astype(int))[0]]
-    rows, columns = (
-        ((np.arange(size) + 0.5) * STAMP_CELL / cell + random.random()).astype(int)
-        for size in fine.shape
-    )
+    # Points of 5 cm divide every cell size evenly.
+    fine, step = fine.repeat(2, 0).repeat(2, 1), round(2 * cell / STAMP_CELL)
+    rows, columns = ((np.arange(size) + random.integers(step)) // step for size in fine.shape)
     pile = np.zeros((rows[-1] + 1, columns[-1] + 1), np.float32)
-    np.maximum.at(pile, (rows[:, None], columns), fine)
+    if random.random() < 0.5:
+        np.maximum.at(pile, (rows[:, None], columns), fine)
+    else:
+        np.add.at(pile, (rows[:, None], columns), fine / step**2)
+        pile[pile < 0.1] = 0
     return np.pad(pile, round(1 / cell))
 
 

@@ -16,17 +16,17 @@ from .patches import Patches
 
 RINGS = np.array([0.1, 0.3, 0.5, 0.7, 0.9], np.float32)
 
-FAULTLESS = 4.4  # log odds
+FAULTLESS = 3.7  # log odds
 WEIGHTS = {
-    "shapeless": 1.6,
-    "rough": 3.1,
-    "ragged": 4.0,
-    "footless": 4.3,
-    "sapling": 7.5,
+    "shapeless": 1.3,
+    "rough": 4.0,
+    "ragged": 4.2,
+    "footless": 8.4,
+    "sapling": 3.9,
     "in_brush": 10.5,
-    "slender": 9.0,
-    "slight": 7.3,
-    "narrow": 9.5,
+    "slender": 12.1,
+    "slight": 2.6,
+    "narrow": 4.6,
 }
 
 
@@ -55,15 +55,17 @@ def form_faults(
     volume = (sizes["volume_m3"] + 0.01) * (width * length / (own_width * own_length)) ** 1.5
     waist = np.sqrt(volume / crest * width / length)  # the side of an equal block
 
-    # On smooth ground an odd size says little. On rough ground, where mounds abound, it says much.
+    # On smooth ground an odd form says less. On rough ground, where mounds abound, it says more.
     clutter = np.clip((sizes["ground_roughness"] - 0.04) / 0.06, 0, 1)
-    doubt = 0.4 + 0.6 * clutter
+    doubt = 0.6 + 0.4 * clutter
     return {
-        "shapeless": _excess(1.02 - slope_fit, 0.08),
-        "rough": _excess(roughness + 0.01, 0.05),
+        "shapeless": _excess(1.02 - slope_fit, 0.08) * np.sqrt(doubt),
+        "rough": _excess(roughness + 0.01, 0.05) * np.sqrt(doubt),
         "ragged": np.maximum(0.85 - sizes["convexity"], 0),
         "footless": np.maximum(mean(rings[:, -1:]) / crest - 0.35, 0),
-        "sapling": _excess(crest, np.maximum(1.8, 1.1 * waist - 1)),
+        "sapling": _excess(
+            np.maximum(crest, 0.75 * sizes["height_m"]), np.maximum(1.8, 1.1 * waist - 1)
+        ),
         "in_brush": np.maximum(sizes["ground_m"] - 0.55, 0) * clutter,
         "slender": _excess(crest / waist, 0.8) ** 2 * doubt,
         "slight": _excess(5, volume) * doubt,

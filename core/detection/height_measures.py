@@ -4,9 +4,9 @@ import numpy as np
 
 from ..raster.grid import Cells, Grid
 from .edges import Edges
-from .ground import ground_around
 from .ellipses import DIRECTIONS
 from .form import RINGS, ring_heights
+from .ground import ground_around
 from .groups import group_min, rows_of
 from .patches import label_parts, patches_around
 from .surface import RELIEF_M

@@ -68,7 +68,7 @@ def test_outlines_are_valid_and_never_overlap(forest, save):
 
 
 def test_thresholds_never_change_an_outline(forest, detect):
-    loose = detect(forest, min_area=0, convexity=0, circle_fit=0).piles
+    loose = detect(forest, min_area=0, convexity=0, circle_fit=0, min_form=0).piles
     strict = detect(forest, min_area=4, max_area=20, convexity=0.7, circle_fit=0.6).piles
     assert 0 < len(strict) < len(loose)
     assert set(strict.geometry.to_wkb()) <= set(loose.geometry.to_wkb())

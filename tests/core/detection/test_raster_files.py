@@ -88,12 +88,11 @@ def test_other_projections_give_true_sizes(
     assert_same_piles(piles, site_piles)
 
 
-def test_rotated_cells(site, save, site_piles, outlines, assert_same_piles):
+def test_rotated_cells(site, save, site_piles, assert_same_piles):
     corner = site.transform.c, site.transform.f
     piles = detect_piles(save(site, transform=Affine.rotation(30, corner) * site.transform)).piles
     piles.geometry = piles.rotate(-30, corner)
-    real = [frame[frame.intersects(outlines.union_all())] for frame in (piles, site_piles)]
-    assert_same_piles(*(frame.reset_index() for frame in real))
+    assert_same_piles(piles, site_piles)
 
 
 def test_cells_that_are_not_square(site, save, check):

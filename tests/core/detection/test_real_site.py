@@ -16,13 +16,14 @@ def test_defaults_find_every_pile(site_piles, outlines, best_iou):
     assert len(iou) == 15
     assert iou.min() >= 0.45
     assert iou.mean() >= 0.83
-    assert false_piles(site_piles, outlines) <= 1
+    assert false_piles(site_piles, outlines) == 0
 
 
 @pytest.mark.parametrize("factor", [2, 3, 4, 5])
 def test_coarser_cells_still_give_every_pile(site, outlines, detect, best_iou, factor):
     piles = detect(site.coarsened(factor)).piles
     assert best_iou(outlines, piles)[0].min() >= 0.45
+    assert false_piles(piles, outlines) == 0
 
 
 def test_ground_of_zero_gives_the_same_piles(site, site_piles, detect):

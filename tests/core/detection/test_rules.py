@@ -73,6 +73,7 @@ def test_an_object_mostly_above_the_limit_is_too_tall(detect):
         ("max_area", "area_m2", -1e-3, "too large"),
         ("convexity", "convexity", 1e-3, "too ragged"),
         ("circle_fit", "circle_iou", 1e-3, "not round"),
+        ("min_form", "form_score", 1e-3, "not pile-shaped"),
     ],
 )
 def test_each_threshold_includes_its_limit(detect, setting, field, step, reason):
