@@ -120,9 +120,9 @@ def _forest_rows(folder: Path, random: np.random.Generator) -> Iterator[pd.DataF
 def _bare_rows(folder: Path, random: np.random.Generator) -> Iterator[pd.DataFrame]:
     hand, _ = real_stamps()
     for cell in (0.1, 0.2, 0.3, 0.5):
-        for noise in (0, 0.03):
+        for level, noise in ((0, 0), (0, 0.03), (0.35, 0.06)):
             bare = Scene.flat(70, 70, cell)
-            bare = bare.with_heights(random.normal(0, 1, bare.heights.shape) * noise)
+            bare = bare.with_heights(random.normal(level, noise, bare.heights.shape))
             sizes = random.uniform(0.65, 1.5, 30)
             varied = [
                 resized(simulated_stamp(random, "hand"), k, k * random.uniform(0.7, 1.2))

@@ -51,7 +51,7 @@ def run_algorithm(name: str, **parameters: Any) -> dict[str, Any]:
     from qgis import processing
 
     given = {key: str(v) if isinstance(v, Path) else v for key, v in parameters.items()}
-    return dict(processing.run(f"slashpiles:{name}", given))
+    return processing.run(f"slashpiles:{name}", given) or {}
 
 
 def cost_in_qgis(name: str, repeats: int = 5, **parameters: Any) -> Cost:

@@ -14,7 +14,7 @@ from scipy.signal import correlate
 
 from ..core.simulation import objects
 from ..core.simulation.noise import Noise
-from ..core.simulation.shapes import Mound, ragged_edge
+from ..core.simulation.shapes import Mound, Shape, ragged_edge
 from .scenes import DATA, Scene
 
 STAMP_CELL = 0.1
@@ -56,7 +56,7 @@ def simulated_stamp(random: np.random.Generator, kind: str) -> np.ndarray:
         pile = replace(pile, edge=pile.edge * 1.2, height=random.uniform(3.5, 5.5))
     axis = np.arange(-pile.reach - 1, pile.reach + 1, STAMP_CELL)
     noise = Noise(int(random.integers(1 << 30)))
-    solids = [pile, *objects.sticks_in(pile, random)]
+    solids: list[Shape] = [pile, *objects.sticks_in(pile, random)]
     return np.asarray(np.max([solid.heights(axis, axis, noise) for solid in solids], axis=0))
 
 
@@ -89,7 +89,7 @@ def plant(
     random: np.random.Generator,
     place: str = "openings",
 ) -> Planted:
-    """Each stamp, turned and resized at random, in an opening. Those that find none are left out."""
+    """Each stamp, turned and resized at random, in an opening. Some may find no room."""
     heights, taken = scene.heights.copy(), np.zeros(scene.heights.shape, bool)
     footprints, volumes = [], []
     for stamp in stamps:

@@ -16,17 +16,17 @@ from .patches import Patches
 
 RINGS = np.array([0.1, 0.3, 0.5, 0.7, 0.9], np.float32)
 
-FAULTLESS = 3.7  # log odds
+FAULTLESS = 3.8  # log odds
 WEIGHTS = {
     "shapeless": 1.3,
-    "rough": 4.0,
-    "ragged": 4.2,
-    "footless": 8.4,
-    "sapling": 3.9,
-    "in_brush": 10.5,
-    "slender": 12.1,
-    "slight": 2.6,
-    "narrow": 4.6,
+    "rough": 3.9,
+    "ragged": 5.3,
+    "footless": 8.9,
+    "sapling": 4.2,
+    "in_brush": 10.9,
+    "slender": 11.2,
+    "slight": 2.7,
+    "narrow": 5.0,
 }
 
 

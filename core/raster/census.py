@@ -67,7 +67,7 @@ def screen(heights: Cells, counted: Box | None = None) -> Census:
         np.fmin.reduce(values, None) < LOWEST_M or np.fmax.reduce(values, None) > HIGHEST_M
     ):
         wrong = (values < LOWEST_M) | (values > HIGHEST_M)
-        impossible = np.count_nonzero(wrong[inside])
+        impossible = int(np.count_nonzero(wrong[inside]))
         np.putmask(values, wrong, np.nan)
 
     lofty = (sample > HIGHEST_M) & (sample < 4 * HIGHEST_LAND_M)
@@ -78,7 +78,7 @@ def screen(heights: Cells, counted: Box | None = None) -> Census:
     # but it does break the data into patches as NoData does.
     valid &= sample != 0
     return Census(
-        int(impossible),
+        impossible,
         int(np.count_nonzero(valid)),
         int(np.count_nonzero(valid & (np.abs(sample) < GROUND_M))),
         int(np.count_nonzero(lofty)),
