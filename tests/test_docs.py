@@ -1,6 +1,7 @@
 import re
 import shlex
 import subprocess
+import sys
 
 import geopandas as gpd
 
@@ -13,7 +14,8 @@ def test_the_scripting_examples_run(provider, checkout, tmp_path, monkeypatch, c
         if language == "python":
             exec(code, names)
         else:
-            subprocess.run(shlex.split(code), check=True, capture_output=True)
+            command = [sys.executable, checkout / "dev.py", "run", *shlex.split(code)]
+            subprocess.run(command, check=True, capture_output=True)
     assert names["scores"]["F_SCORE"] > 0.8
     assert len(gpd.read_file("large.gpkg")) >= names["found"]["COUNT"] > 10
     assert "like an orthomosaic" in capsys.readouterr().out
