@@ -22,6 +22,11 @@ dependencies:
   - formulaic
   - openpyxl
   - scikit-learn
+  - py-xgboost-cpu
+  - optuna
+  - statsmodels
+  - distributed
+  - psutil
   - pytest
   - pytest-xdist
   - ruff

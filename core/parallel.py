@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
-from .progress import Progress
+from .progress import SILENT, Progress
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -27,3 +28,25 @@ def map_on_threads(
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def map_jobs(
+    work: Callable[[Job, Progress], Result],
+    jobs: Sequence[Job],
+    progress: Progress,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> list[Result]:
+    """On threads, or on the Dask cluster at `scheduler`, to which `work` must be able to travel.
+
+    `work` gets a progress only to check for a cancel.
+    """
+    if not scheduler:
+        return map_on_threads(lambda job: work(job, progress), jobs, progress, threads)
+    from .cluster import map_on_cluster
+
+    return map_on_cluster(partial(_unwatched, work), jobs, progress, scheduler)
+
+
+def _unwatched(work: Callable[[Job, Progress], Result], job: Job) -> Result:
+    return work(job, SILENT)

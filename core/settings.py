@@ -21,6 +21,7 @@ class Setting:
     low: float = -math.inf
     high: float = math.inf
     integer: bool = False
+    text: bool = False
     choices: tuple[str, ...] = ()  # the value is an index into these
     advanced: bool = False
 
@@ -29,7 +30,7 @@ class Setting:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
     def check(self, value: float | None) -> None:
-        if value is None and self.default is None:
+        if self.text or (value is None and self.default is None):
             return
         low, high = (0, len(self.choices) - 1) if self.choices else (self.low, self.high)
         if value is None or not low <= value <= high:
@@ -41,6 +42,17 @@ class Setting:
 def setting(default: float | bool | None, label: str, help: str, **details: Any) -> Any:
     """Declare a field of a `Settings` dataclass. `details` are those of `Setting`."""
     return field(default=default, metadata={"setting": Setting(default, label, help, **details)})
+
+
+def scheduler_setting() -> Any:
+    return setting(
+        None,
+        "Dask scheduler",
+        "The address of a Dask cluster to work on, such as tcp://localhost:8786. Its workers must "
+        "find the files at the same paths. Leave empty to work on this computer.",
+        text=True,
+        advanced=True,
+    )
 
 
 @dataclass(frozen=True)

@@ -29,20 +29,19 @@ class TileSearch:
     source: HeightSource
     blocks: Blocks
     settings: DetectionSettings
-    progress: Progress
 
-    def __call__(self, tile: Box) -> tuple[Columns | None, Census]:
+    def __call__(self, tile: Box, progress: Progress) -> tuple[Columns | None, Census]:
         """The candidates whose peaks lie in the tile, which is given in blocks."""
         blocks, grid = self.blocks, self.source.grid
         margin = max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution)
-        heights = self.source.read(self._window(tile, margin), self.progress)
+        heights = self.source.read(self._window(tile, margin), progress)
         census = screen(heights, blocks.to_cells(tile))
         summary = blocks.summarise(heights)
 
         # A narrow margin nearly always does. Widen it until no mound that matters is cut.
         widest = 3 * self.settings.max_span
         while True:
-            self.progress.check()
+            progress.check()
             surface = Surface.of(summary, blocks, self.settings.max_height)
             mounds, territory = find_mounds(surface, blocks, self.settings.max_height)
             owned = blocks.to_cells(tile).holds(*mounds.peak.T)
@@ -51,23 +50,30 @@ class TileSearch:
             if margin >= widest or not np.any(matters & is_cut):
                 break
             margin = min(2 * margin, widest)
-            summary = self._read_blocks(self._window(tile, margin))
+            summary = self._read_blocks(self._window(tile, margin), progress)
 
         span = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) * grid.cell
         usable = matters & ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
         if not np.any(owned & usable):
             return None, census
-        return self._measure(rows_of(mounds, usable), owned[usable], territory, heights), census
+        return self._measure(
+            rows_of(mounds, usable), owned[usable], territory, heights, progress
+        ), census
 
     def _measure(
-        self, mounds: Mounds, owned: np.ndarray, territory: Territory, heights: Cells
+        self,
+        mounds: Mounds,
+        owned: np.ndarray,
+        territory: Territory,
+        heights: Cells,
+        progress: Progress,
     ) -> Columns | None:
         grid = self.source.grid
         needed = Box.around(self._reach(mounds)).within(grid.box)
         if needed.within(heights.box) != needed:
-            heights = self.source.read(needed, self.progress)
+            heights = self.source.read(needed, progress)
             screen(heights)
-        self.progress.check()
+        progress.check()
         outlines = trace_outlines(mounds, territory, heights, grid)
         traced = ~shapely.is_missing(outlines)
         outlines, peaks, wanted = (
@@ -77,9 +83,9 @@ class TileSearch:
         )
         if not len(wanted):
             return None
-        self.progress.check()
+        progress.check()
         delivered = clipped_hulls(outlines, wanted) if self.settings.smooth else outlines[wanted]
-        self.progress.check()
+        progress.check()
         table = measure_outlines(
             delivered, outlines[wanted], heights, grid, self.settings.max_height
         )
@@ -89,11 +95,11 @@ class TileSearch:
         grown = tile.grown(*self.blocks.spanning(margin_m)).within(self.blocks.box)
         return self.blocks.to_cells(grown)
 
-    def _read_blocks(self, window: Box) -> BlockHeights:
+    def _read_blocks(self, window: Box, progress: Progress) -> BlockHeights:
         """Only the blocks are kept, so a wide margin on fine cells costs little memory."""
         parts = []
         for band in self.source.bands(window, self.blocks.cells[1]):
-            heights = self.source.read(band, self.progress)
+            heights = self.source.read(band, progress)
             screen(heights)
             parts.append(self.blocks.summarise(heights))
         return BlockHeights.stacked(parts)

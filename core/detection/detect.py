@@ -8,7 +8,7 @@ import shapely
 from geopandas import GeoDataFrame
 
 from ..errors import InputError
-from ..parallel import map_on_threads
+from ..parallel import map_jobs
 from ..progress import SILENT, Progress
 from ..raster.census import Census
 from ..raster.file import RasterLike
@@ -83,8 +83,8 @@ def find_candidates(
         areas = polygons_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
         tiles = tiles_near(grid.to_cells(areas), tiles, source, blocks, settings.max_span)
 
-    search = TileSearch(source, blocks, settings, progress)
-    results = map_on_threads(search, tiles, progress, thread_count())
+    search = TileSearch(source, blocks, settings)
+    results = map_jobs(search, tiles, progress, thread_count(), settings.scheduler)
     Census.total(census for _, census in results).check(source, progress)
     table = _joined([part for part, _ in results if part is not None])
     if boundary is not None:

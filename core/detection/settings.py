@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import SettingsError
 from ..raster.units import HEIGHT_UNITS
-from ..settings import Settings, setting
+from ..settings import Settings, scheduler_setting, setting
 
 
 def _height_unit() -> Any:
@@ -92,6 +92,7 @@ class DetectionSettings(Settings):
         high=200,
         advanced=True,
     )
+    scheduler: str | None = scheduler_setting()
 
     def __post_init__(self) -> None:
         super().__post_init__()

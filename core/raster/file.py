@@ -27,7 +27,7 @@ class RasterFile:
 
     @classmethod
     def of(cls, raster: "RasterLike") -> "RasterFile":
-        return raster if isinstance(raster, RasterFile) else cls(os.fspath(raster))
+        return raster if isinstance(raster, RasterFile) else cls(_absolute(os.fspath(raster)))
 
     @property
     def name(self) -> str:
@@ -67,6 +67,11 @@ class RasterFile:
         for low, high in self.missing_ranges.get(band, ()):
             missing |= (values >= values.dtype.type(low)) & (values <= values.dtype.type(high))
         return missing
+
+
+def _absolute(path: str) -> str:
+    """So that a worker in another folder finds it. GDAL's virtual paths stay as they are."""
+    return str(Path(path).absolute()) if Path(path).exists() else path
 
 
 RasterLike = RasterFile | str | os.PathLike[str]

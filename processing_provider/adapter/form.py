@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
+    QgsProcessingParameterString,
 )
 
 from ...core.settings import Setting, Settings
@@ -113,6 +114,8 @@ def _parameter(key: str, setting: Setting, band_of: str | None) -> QgsProcessing
     label, default, optional = setting.caption, setting.default, setting.default is None
     if band_of:
         return QgsProcessingParameterBand(key, label, default, band_of, optional)
+    if setting.text:
+        return QgsProcessingParameterString(key, label, default, optional=optional)
     if isinstance(default, bool):
         return QgsProcessingParameterBoolean(key, label, default)
     if setting.choices:
