@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from .errors import SlashPilesError
 from .progress import SILENT, Progress
 
 Job = TypeVar("Job")
@@ -49,4 +50,8 @@ def map_jobs(
 
 
 def _unwatched(work: Callable[[Job, Progress], Result], job: Job) -> Result:
-    return work(job, SILENT)
+    try:
+        return work(job, SILENT)
+    except SlashPilesError as error:
+        bare = type(error)(str(error))  # GDAL's errors behind it cannot travel back
+    raise bare
