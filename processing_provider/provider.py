@@ -1,19 +1,28 @@
 """The Slash Piles entry in the Processing toolbox."""
 
+from pkgutil import iter_modules
+
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .algorithms.assess import Assess
-from .algorithms.detect import Detect
-from .algorithms.measure import Measure
-from .algorithms.recommend import Recommend
-from .algorithms.sample_site import SampleSite
-from .algorithms.spectral_filter import SpectralFilter
+from . import algorithms
+from .adapter.algorithm import Algorithm
 from .assets import ICON
 from .bundled_models import bundled_models
 
 # In the order of the work, which the plugin's menu follows.
-ALGORITHMS = (SampleSite, Detect, SpectralFilter, Measure, Assess, Recommend)
+GROUPS = ("Prepare", "Find", "Assess", "Tune", "Plan", "Field models")
+
+
+def _algorithms() -> list[type[Algorithm]]:
+    # QGIS unloads what `__import__` loads, but not what importlib does.
+    names = [f"{algorithms.__name__}.{module.name}" for module in iter_modules(algorithms.__path__)]
+    members = [value for n in names for value in vars(__import__(n, fromlist=["*"])).values()]
+    found = {m.ID: m for m in members if isinstance(m, type) and hasattr(m, "ID")}
+    return sorted(found.values(), key=lambda kind: GROUPS.index(kind.GROUP))
+
+
+ALGORITHMS = _algorithms()
 
 
 class SlashPilesProvider(QgsProcessingProvider):

@@ -1,3 +1,4 @@
+import runpy
 import shutil
 from pathlib import Path
 
@@ -57,11 +58,17 @@ def copy(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def jobs(site):
-    """Working parameters for every algorithm."""
+def jobs(site, run, tmp_path_factory):
+    """Working parameters for every algorithm. Those that need more files are made on first use."""
+
+    class Jobs(dict):
+        def __missing__(self, name):
+            job = runpy.run_path(str(Path(__file__).with_name("jobs") / f"{name}.py"))["job"]
+            return self.setdefault(name, job(site, run, tmp_path_factory.mktemp(name)))
+
     temporary = dict.fromkeys(("CHM", "ORTHO", "REFERENCE", "UNITS"), "TEMPORARY_OUTPUT")
     piles = {"INPUT": site["REFERENCE"], "OUTPUT": "TEMPORARY_OUTPUT"}
-    return {
+    simple = {
         "samplesite": {"AREA_HA": 0.1, **temporary},
         "detect": {"CHM": site["CHM"], "OUTPUT": "TEMPORARY_OUTPUT"},
         "measure": {**piles, "CHM": site["CHM"]},
@@ -69,6 +76,7 @@ def jobs(site):
         "recommend": {"CHM": site["CHM"], "WEIGHT": 4},
         "assess": {**piles, "REFERENCE": site["REFERENCE"]},
     }
+    return Jobs(simple)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import re
 import threading
+from pathlib import Path
 
 import pytest
 from qgis.core import (
@@ -11,12 +12,15 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingUtils,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEventLoop
 
 from slashpiles.processing_provider.provider import ALGORITHMS
 
 IDS = [algorithm.ID for algorithm in ALGORITHMS]
+MAIN_OUTPUTS = ("OUTPUT", "REFERENCE", "METRICS", "POSTERIOR", "CONVEXITY")
+layer_from = QgsProcessingUtils.mapLayerFromString
 
 
 def in_background(algorithm, parameters, feedback=None):
@@ -39,10 +43,13 @@ def test_an_algorithm_runs_twice_on_one_of_qgis_s_background_threads(provider, j
         for _ in range(2):
             succeeded, results, context = in_background(provider.algorithm(name), jobs[name])
             assert succeeded
-            if result := results.get("OUTPUT") or results.get("REFERENCE"):
-                assert QgsProcessingUtils.mapLayerFromString(result, context).featureCount() > 0
+            main = next(results[key] for key in MAIN_OUTPUTS if key in results)
+            if not isinstance(main, str):
+                assert main > 0
+            elif isinstance(layer := layer_from(main, context), QgsVectorLayer):
+                assert layer.featureCount() > 0
             else:
-                assert results["CONVEXITY"] > 0
+                assert Path(main).stat().st_size > 0
     finally:
         pool.setMaxThreadCount(threads)
 
@@ -76,8 +83,8 @@ def test_the_core_s_log_arrives_on_the_calling_thread(run, jobs):
 @pytest.mark.parametrize("name", IDS)
 def test_every_parameter_has_help_and_is_in_the_manual(provider, checkout, name):
     algorithm = provider.algorithm(name)
-    manual = (checkout / "docs" / "algorithms.md").read_text(encoding="utf-8")
-    section = re.search(rf"^## [^\n]*`{name}`.*?(?=^## )", manual, re.S | re.M)[0]
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in checkout.glob("docs/*.md"))
+    section = re.search(rf"^## [^\n]*: `{name}`$.*?(?=^##? |\Z)", manual, re.S | re.M)[0]
     assert algorithm.shortDescription()
     assert all(parameter.help() for parameter in algorithm.parameterDefinitions())
     for entry in algorithm.parameterDefinitions() + algorithm.outputDefinitions():
