@@ -1,32 +1,22 @@
 """Compare detected piles with reference outlines or points."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import shapely
 from geopandas import GeoDataFrame
 
-from ..errors import InputError
 from ..progress import SILENT, Progress
-from ..projection import MetricPlane
 from ..review import without_rejected
 from ..vectors import VectorLike, polygons_of, read_frame
-from .field_values import find_field
 from .matches import match_rows, matches_layer, shape_of_rows
 from .matching import match_piles
-from .pile_sets import (
-    PileSet,
-    own_fields,
-    reference_shapes,
-    require_same_site,
-    with_geometry,
-    within,
-)
+from .notes import recording
+from .pile_sets import require_same_site
 from .scores import detection_scores, size_errors
 from .settings import AssessmentSettings
-from .sizes import AREA, FIELD_DIAMETER, HEIGHT, OUTLINE_DIAMETER, detected_sizes, reference_sizes
+from .sizes import MAPES
+from .truth import Truth
 
 DEFAULTS = AssessmentSettings()
 
@@ -59,36 +49,16 @@ def assess_piles(
 
     The layers may be in any CRS. The two fields are the reference's field measurements.
     """
-    notes: list[str] = []
-    progress = replace(
-        progress, log=_recorded(progress.log, notes), warn=_recorded(progress.warn, notes)
-    )
+    progress, notes = recording(progress)
     piles = without_rejected(read_frame(piles, "pile"), progress)
-    reference = without_rejected(read_frame(reference, "reference"), progress, "reference piles")
     crs = piles.crs
-    outlines, shapes = polygons_of(piles, crs, "pile"), reference_shapes(reference, crs, progress)
-    anchor = outlines if shapely.is_empty(shapes).all() else shapes
-    plane = MetricPlane.around(GeoDataFrame(geometry=anchor, crs=crs))
-    progress(0.1)
-
-    metric = plane.geometries(outlines)
-    sizes = detected_sizes(piles, metric)
-    found = with_geometry(PileSet("pile", own_fields(piles), sizes, outlines, metric), progress)
-    progress(0.3)
-    metric = plane.geometries(shapes)
+    outlines = polygons_of(piles, crs, "pile")
     fields = (height_field, diameter_field)
-    sizes = reference_sizes(reference, metric, fields, settings.metres_per_field_unit, progress)
-    truth = PileSet("reference", own_fields(reference), sizes, shapes, metric)
-    truth = with_geometry(truth, progress)
-
+    site = Truth.read(reference, boundary, fields, settings, crs, progress, outlines)
+    progress(0.3)
+    found, truth, plane = site.detected(piles, outlines, progress), site.piles, site.plane
     if boundary is None:
-        area = np.empty(0, dtype=object)
         require_same_site(found.metric, truth.metric, "pile and reference")
-    else:
-        area = plane.geometries(polygons_of(read_frame(boundary, "boundary"), crs, "boundary"))
-        if shapely.is_empty(area).all():
-            raise InputError("The boundary layer has no polygons. Choose another, or none.")
-        found, truth = within(found, area, progress), within(truth, area, progress)
     if not len(truth):
         progress.warn("There are no reference piles to find, so every detected pile is false.")
 
@@ -101,36 +71,18 @@ def assess_piles(
         matches=matches,
         scores={**rates, **_size_scores(matches)},
         settings=settings,
-        simulated=_is_simulated(reference),
+        simulated=site.simulated,
         notes=tuple(notes),
         shapes=shape_of_rows(rows, found.metric, truth.metric),
         detected=found.metric,
         reference=truth.metric,
-        boundary=area,
+        boundary=site.boundary,
     )
-
-
-def _recorded(say: Callable[[str], None], lines: list[str]) -> Callable[[str], None]:
-    """The report outlives the log, so it repeats what the log was told."""
-
-    def record(line: str) -> None:
-        lines.append(line)
-        say(line)
-
-    return record
 
 
 def _size_scores(matches: pd.DataFrame) -> dict[str, float | None]:
-    area, height, field, outline = (
-        size_errors(*size.values(matches)).mape
-        for size in (AREA, HEIGHT, FIELD_DIAMETER, OUTLINE_DIAMETER)
-    )
-    diameter = outline if field is None else field
-    return {"area_mape": area, "height_mape": height, "diameter_mape": diameter}
-
-
-def _is_simulated(reference: pd.DataFrame) -> bool:
-    source = find_field(reference, "source")
-    return source is not None and any(
-        str(value).strip().lower() == "simulated" for value in reference[source]
-    )
+    scores = {}
+    for name, sizes in MAPES.items():
+        errors = (size_errors(*size.values(matches)).mape for size in sizes)
+        scores[name] = next((error for error in errors if error is not None), None)
+    return scores

@@ -28,13 +28,17 @@ def assessment_report(assessment: Assessment, progress: Progress = SILENT) -> st
     return report.html()
 
 
-def _overview(report: Report, assessment: Assessment) -> None:
-    if assessment.simulated:
+def warn_if_simulated(report: Report, simulated: bool) -> None:
+    if simulated:
         report.note(
             "This site is simulated. Its scores show how the tools work, not how accurate they "
             "are on a real survey.",
             warning=True,
         )
+
+
+def _overview(report: Report, assessment: Assessment) -> None:
+    warn_if_simulated(report, assessment.simulated)
     scores, settings = assessment.scores, assessment.settings
     rates = {"F-score": "f_score", "Precision": "precision", "Recall": "recall"}
     counts = {"Hits": "tp", "Missed piles": "fn", "False piles": "fp"}

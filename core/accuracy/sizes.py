@@ -32,6 +32,12 @@ HEIGHT = Comparison("Height", "m", "height_m", "ref_height")
 FIELD_DIAMETER = Comparison("Diameter, field", "m", "diameter_m", "ref_diam")
 OUTLINE_DIAMETER = Comparison("Diameter, outline", "m", "diameter_m", "ref_chord")
 SCORED = (AREA, HEIGHT, FIELD_DIAMETER, OUTLINE_DIAMETER)
+# Each score comes from the first of its comparisons that any hit allows.
+MAPES = {
+    "area_mape": (AREA,),
+    "diameter_mape": (FIELD_DIAMETER, OUTLINE_DIAMETER),
+    "height_mape": (HEIGHT,),
+}
 VOLUMES = (
     Comparison("Volume, summed cells", "m³", "volume_m3", "ref_volume"),
     Comparison("Volume, paraboloid", "m³", "shape_m3", "ref_volume"),

@@ -1,3 +1,5 @@
+from typing import Any
+
 from ...core.accuracy.settings import AssessmentSettings
 from ...core.progress import Progress
 from .. import styles
@@ -18,7 +20,38 @@ SCORES = {
 }
 
 
-class Assess(Algorithm):
+class AgainstReference(Algorithm):
+    """An algorithm that scores piles against known ones."""
+
+    REFERENCE = "REFERENCE"
+    BOUNDARY = "BOUNDARY"
+    HEIGHT_FIELD = "HEIGHT_FIELD"
+    DIAMETER_FIELD = "DIAMETER_FIELD"
+
+    def declare_reference(self) -> None:
+        self.add_layer(
+            self.REFERENCE,
+            "Reference piles",
+            "The true piles, as outlines or points.",
+            kinds=(POLYGONS, POINTS),
+        )
+        self.add_layer(
+            self.BOUNDARY, "Boundary", "The area in which every true pile is known.", optional=True
+        )
+        for key, size in ((self.HEIGHT_FIELD, "height"), (self.DIAMETER_FIELD, "diameter")):
+            help = f"Each reference pile's {size}, as measured in the field. Blanks are skipped."
+            self.add_field(key, f"Reference {size}", help, of=self.REFERENCE, optional=True)
+        self.add_settings(AssessmentSettings)
+
+    def reference_options(self, inputs: Inputs) -> dict[str, Any]:
+        return {
+            "boundary": inputs.layer(self.BOUNDARY),
+            "height_field": inputs.value(self.HEIGHT_FIELD),
+            "diameter_field": inputs.value(self.DIAMETER_FIELD),
+        }
+
+
+class Assess(AgainstReference):
     ID = "assess"
     TITLE = "Assess accuracy"
     GROUP = "Assess"
@@ -35,28 +68,12 @@ class Assess(Algorithm):
     """
 
     INPUT = "INPUT"
-    REFERENCE = "REFERENCE"
-    BOUNDARY = "BOUNDARY"
-    HEIGHT_FIELD = "HEIGHT_FIELD"
-    DIAMETER_FIELD = "DIAMETER_FIELD"
     OUTPUT = "OUTPUT"
     REPORT = "REPORT"
 
     def declare(self) -> None:
         self.add_layer(self.INPUT, "Detected piles", "The outlines to score.")
-        self.add_layer(
-            self.REFERENCE,
-            "Reference piles",
-            "The true piles, as outlines or points.",
-            kinds=(POLYGONS, POINTS),
-        )
-        self.add_layer(
-            self.BOUNDARY, "Boundary", "The area in which every true pile is known.", optional=True
-        )
-        for key, size in ((self.HEIGHT_FIELD, "height"), (self.DIAMETER_FIELD, "diameter")):
-            help = f"Each reference pile's {size}, as measured in the field. Blanks are skipped."
-            self.add_field(key, f"Reference {size}", help, of=self.REFERENCE, optional=True)
-        self.add_settings(AssessmentSettings)
+        self.declare_reference()
         self.add_layer_output(
             self.OUTPUT, "Matches", "Every hit, missed pile and false pile.", style=styles.matches
         )
@@ -78,9 +95,7 @@ class Assess(Algorithm):
             inputs.layer(self.REFERENCE),
             inputs.settings(AssessmentSettings),
             progress.part(0, 0.3),
-            boundary=inputs.layer(self.BOUNDARY),
-            height_field=inputs.value(self.HEIGHT_FIELD),
-            diameter_field=inputs.value(self.DIAMETER_FIELD),
+            **self.reference_options(inputs),
         )
         outputs = {key: assessment.scores[key.lower()] for key in SCORES}
         if inputs.wants(self.REPORT):

@@ -1,0 +1,81 @@
+"""Chooses a setting from the counts, and tests that way of choosing on blocks it has not seen."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from ..accuracy.scores import f_scores
+from ..posterior.intervals import MASS, Interval
+from ..progress import Progress
+from .scoring import Tally
+
+PLATEAU_IN_SE = 0.5
+RESAMPLES = 4000
+Z = 1.96
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    rows: np.ndarray  # for each block, the setting that the other blocks chose
+    counts: np.ndarray  # a row for each block: its hits, false piles and misses at that setting
+    f_score: Interval
+
+
+def plateau_of(f_score: np.ndarray, piles: int) -> np.ndarray:
+    """Flags the settings that so few piles cannot tell from the best."""
+    best = f_score.max()
+    standard_error = math.sqrt(best * (1 - best) / max(piles, 1))
+    return np.asarray(f_score >= best - PLATEAU_IN_SE * standard_error - 1e-12)
+
+
+def middle_of_plateau(f_score: np.ndarray, piles: int) -> int:
+    """The flat position of the chosen setting. The first axis is the cell size, finest first."""
+    plateau = plateau_of(f_score, piles)
+    # Coarser cells cost a step and measure worse, so they must earn their place.
+    level = int(plateau.reshape(len(plateau), -1).any(axis=1).argmax())
+    members = np.argwhere(plateau[level])
+    # Piles elsewhere differ a little, as if each threshold had moved a step.
+    around = uniform_filter(f_score[level], size=3, mode="nearest")[plateau[level]]
+    off_centre = np.square(members - members.mean(axis=0)).sum(axis=1)
+    best = np.lexsort((off_centre, around < around.max() - 1e-9))[0]
+    return int(np.ravel_multi_index((level, *members[best]), f_score.shape))
+
+
+def cross_validate(
+    tally: Tally, piles: np.ndarray, shape: tuple[int, ...], progress: Progress
+) -> HeldOut:
+    """Score each block at the setting that the others choose. `piles` counts each block's."""
+    all_tp, all_fp = tally.tp.sum(axis=1), tally.fp.sum(axis=1)
+    rows, counts = [], []
+    for block, own in enumerate(piles):
+        progress(block / len(piles))
+        tp, fp, others = all_tp - tally.tp[:, block], all_fp - tally.fp[:, block], piles.sum() - own
+        row = middle_of_plateau(f_scores(tp, fp, others - tp).reshape(shape), others)
+        rows.append(row)
+        counts.append((tally.tp[row, block], tally.fp[row, block], own - tally.tp[row, block]))
+    return HeldOut(np.array(rows), np.array(counts), pooled_f_score(np.array(counts)))
+
+
+def pooled_f_score(counts: np.ndarray) -> Interval:
+    """The F-score of blocks' hits, false piles and misses, with an interval from resampling them.
+
+    A few blocks that happen to agree would give no width, so the interval is never narrower than
+    that of independent piles.
+    """
+    picks = np.random.default_rng(0).integers(len(counts), size=(RESAMPLES, len(counts)))
+    resampled = f_scores(*counts[picks].sum(axis=1).T)
+    low, high = np.quantile(resampled, [(1 - MASS) / 2, (1 + MASS) / 2])
+    total = counts.sum(axis=0)
+    least, most = (2 * share / (1 + share) for share in _wilson(total[0], total.sum()))
+    value = float(f_scores(*total))
+    return Interval(value, float(min(low, least, value)), float(max(high, most, value)))
+
+
+def _wilson(hits: int, count: int) -> np.ndarray:
+    """Wilson's interval for the hits' share s of all outcomes. The F-score is 2s / (1 + s)."""
+    spread = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4)
+    return np.asarray(
+        np.clip((hits + Z**2 / 2 + np.array([-spread, spread])) / (count + Z**2), 0, 1)
+    )

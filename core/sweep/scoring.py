@@ -1,0 +1,119 @@
+"""Scores every combination of thresholds on the candidates of one search."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from geopandas import GeoDataFrame
+
+from ..accuracy.matching import Pairs, one_to_one, possible_pairs
+from ..accuracy.scores import relative_errors
+from ..accuracy.sizes import MAPES
+from ..accuracy.truth import Truth
+from ..progress import SILENT, Progress
+from ..spectral.filter import split_by_votes
+from .blocks import SiteBlocks
+from .settings import SweepSettings
+from .survey import passes
+
+FLAGS_AT_ONCE = 2_000_000  # settings times candidates
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A row for each setting."""
+
+    tp: np.ndarray  # a column for each block
+    fp: np.ndarray
+    errors: np.ndarray  # a column for each of `MAPES`; NaN where no hit gives it
+
+    @classmethod
+    def joined(cls, parts: Iterable["Tally"]) -> "Tally":
+        return cls(*map(np.vstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def tally_of(
+    candidates: GeoDataFrame,
+    truth: Truth,
+    blocks: SiteBlocks,
+    settings: SweepSettings,
+    weights: range,
+    progress: Progress,
+) -> Tally:
+    """In the order of area, convexity, circle fit and weight, of which the last varies fastest."""
+    found = truth.detected(candidates, np.array(candidates.geometry, object), SILENT)
+    pairs = possible_pairs(found.metric, truth.piles.metric, settings.assessment)
+    sizes = pd.concat(
+        [
+            found.sizes.iloc[pairs.detected].reset_index(drop=True),
+            truth.piles.sizes.iloc[pairs.reference].reset_index(drop=True),
+        ],
+        axis="columns",
+    )
+    errors = [[relative_errors(*size.values(sizes)) for size in each] for each in MAPES.values()]
+    own_block = blocks.membership(found.metric)
+    # A hit counts where its reference pile does, so no block has more hits than piles.
+    hit_block = blocks.membership(truth.piles.metric)[pairs.reference]
+    parts = []
+    for kept in _selections(found.fields, settings, weights, len(pairs)):
+        progress.check()
+        hits = _hits(pairs, kept)
+        false = kept @ own_block - hits @ own_block[pairs.detected]
+        mapes = np.column_stack([_mean_error(hits, choices) for choices in errors])
+        parts.append(Tally((hits @ hit_block).astype(np.int32), false.astype(np.int32), mapes))
+    return Tally.joined(parts)
+
+
+def _selections(
+    candidates: pd.DataFrame, settings: SweepSettings, weights: range, pair_count: int
+) -> Iterator[np.ndarray]:
+    """Batches of settings, each a row that flags the candidates that it keeps.
+
+    Each threshold tests one candidate alone, so a setting keeps what each of its values keeps.
+    """
+    grid, loosest = settings.grid, settings.loosest(settings.grid.max_heights[0])
+    votes = candidates[["votes"]].assign(row=np.arange(len(candidates)))
+    axes = [
+        [passes(candidates, replace(loosest, max_area=value)) for value in grid.max_areas],
+        [passes(candidates, replace(loosest, convexity=value)) for value in grid.convexities],
+        [passes(candidates, replace(loosest, circle_fit=value)) for value in grid.circle_fits],
+        [np.isin(votes["row"], split_by_votes(votes, weight).kept["row"]) for weight in weights],
+    ]
+    flags, shape = [np.array(axis) for axis in axes], tuple(map(len, axes))
+    count, batch = math.prod(shape), FLAGS_AT_ONCE // max(len(candidates), pair_count, 1) + 1
+    for start in range(0, count, batch):
+        positions = np.unravel_index(np.arange(start, min(start + batch, count)), shape)
+        yield np.all([axis[rows] for axis, rows in zip(flags, positions, strict=True)], axis=0)
+
+
+def _hits(pairs: Pairs, kept: np.ndarray) -> np.ndarray:
+    """For each setting, which pairs are matched. Only those with a rival need matching."""
+    hits = kept[:, pairs.detected]
+    rivals = np.flatnonzero(
+        (np.bincount(pairs.detected)[pairs.detected] > 1)
+        | (np.bincount(pairs.reference)[pairs.reference] > 1)
+    )
+    if not len(rivals):
+        return hits
+    contested, width = pairs.take(rivals), pairs.reference.max() + 1
+    names = contested.detected * width + contested.reference
+    outcomes: dict[bytes, np.ndarray] = {}
+    for setting, flags in zip(hits, kept, strict=True):
+        if (present := setting[rivals].tobytes()) not in outcomes:
+            won = one_to_one(contested, flags)
+            outcomes[present] = np.isin(names, won.detected * width + won.reference)
+        setting[rivals] = outcomes[present]
+    return hits
+
+
+def _mean_error(hits: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
+    """For each setting, the mean over its hits of the first kind of error that they have."""
+    mean = np.full(len(hits), np.nan)
+    for errors in choices:
+        known = ~np.isnan(errors)
+        counted = hits[:, known]
+        count = counted.sum(axis=1)
+        np.divide(counted @ errors[known], count, out=mean, where=np.isnan(mean) & (count > 0))
+    return mean

@@ -1,0 +1,137 @@
+"""The values that a sweep tries, and what it holds fixed. Standard library only."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ..accuracy.settings import AssessmentSettings
+from ..detection.settings import DetectionSettings
+from ..errors import SettingsError
+from ..settings import Setting
+from ..spectral.settings import SpectralSettings
+
+MAX_VALUES = 100  # in one list
+MAX_SEARCHES = 100  # cell sizes times maximum heights: each takes a pass over the raster
+MAX_SETTINGS = 250_000
+
+STUDY_RESOLUTIONS = (0.1, 0.2, 0.3, 0.4, 0.5)
+STUDY_THRESHOLDS = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
+
+
+class ValueList(NamedTuple):
+    label: str
+    each: Setting
+
+
+_DETECTION = DetectionSettings.declared()
+LISTS = {
+    "max_heights": ValueList("Maximum heights to try (m)", _DETECTION["max_height"]),
+    "max_areas": ValueList("Maximum areas to try (m²)", _DETECTION["max_area"]),
+    "convexities": ValueList("Minimum convexities to try", _DETECTION["convexity"]),
+    "circle_fits": ValueList("Minimum circle fits to try", _DETECTION["circle_fit"]),
+    "resolutions": ValueList(
+        "Cell sizes to try (m)",
+        Setting(
+            None,
+            "Cell size",
+            "Leave it empty to try each height model as it is and, if there is only one, the "
+            "coarser of 0.1, 0.2, 0.3, 0.4 and 0.5 m. Cells are joined in whole blocks, so a size "
+            "is rounded to a multiple of a model's own. They are never made finer.",
+            unit="m",
+            low=0.005,
+            high=2,
+        ),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class SweepGrid:
+    """The study's grid by default. Each list is put in rising order, without repeats."""
+
+    max_heights: tuple[float, ...] = (2, 3, 4, 5)
+    max_areas: tuple[float, ...] = (10, 20, 30, 40, 50, 60)
+    convexities: tuple[float, ...] = STUDY_THRESHOLDS
+    circle_fits: tuple[float, ...] = STUDY_THRESHOLDS
+    resolutions: tuple[float, ...] = ()  # empty: they follow from the height models
+
+    def __post_init__(self) -> None:
+        for name, (label, each) in LISTS.items():
+            values = tuple(sorted(set(map(float, getattr(self, name)))))
+            if not values and each.default is not None:
+                raise SettingsError(f'"{label}" needs at least one value.')
+            if len(values) > MAX_VALUES:
+                raise SettingsError(
+                    f'"{label}" has {len(values):,} values. The limit is {MAX_VALUES}.'
+                )
+            for value in values:
+                try:
+                    each.check(value)
+                except SettingsError as error:
+                    raise SettingsError(
+                        f'In "{label}": {error} Commas separate the values, so write decimals '
+                        "with a point."
+                    ) from None
+            object.__setattr__(self, name, values)
+        self.require_within_limits(resolutions=1, weights=1)
+
+    @classmethod
+    def parse(cls, texts: Mapping[str, str | None]) -> "SweepGrid":
+        """From comma-separated numbers by list name. A blank list keeps its default."""
+        lists = {name: _numbers(text or "", LISTS[name].label) for name, text in texts.items()}
+        return cls(**{name: values for name, values in lists.items() if values})
+
+    def require_within_limits(self, resolutions: int, weights: int) -> None:
+        searches = resolutions * len(self.max_heights)
+        thresholds = (self.max_areas, self.convexities, self.circle_fits)
+        settings = searches * math.prod(map(len, thresholds)) * weights
+        if settings > MAX_SETTINGS:
+            raise SettingsError(
+                f"These lists make at least {settings:,} settings. The limit is {MAX_SETTINGS:,}. "
+                "Try fewer values, then sweep again around the best."
+            )
+        if searches > MAX_SEARCHES:
+            raise SettingsError(
+                f"These lists make {searches:,} pairs of cell size and maximum height, and each "
+                f"takes a pass over the raster. The limit is {MAX_SEARCHES}."
+            )
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    """The grid replaces the four swept settings of `detection`, and every weight is tried."""
+
+    grid: SweepGrid = field(default_factory=SweepGrid)
+    detection: DetectionSettings = field(default_factory=DetectionSettings)
+    spectral: SpectralSettings = field(default_factory=SpectralSettings)
+    assessment: AssessmentSettings = field(default_factory=AssessmentSettings)
+
+    def __post_init__(self) -> None:
+        # Refuses a minimum above the lowest maximum.
+        replace(
+            self.detection, max_height=self.grid.max_heights[0], max_area=self.grid.max_areas[0]
+        )
+
+    def loosest(self, max_height: float) -> DetectionSettings:
+        """The setting that keeps whatever any other keeps at this height."""
+        return replace(
+            self.detection,
+            max_height=max_height,
+            max_area=self.grid.max_areas[-1],
+            convexity=self.grid.convexities[0],
+            circle_fit=self.grid.circle_fits[0],
+        )
+
+
+def _numbers(text: str, label: str) -> tuple[float, ...]:
+    numbers = []
+    for part in filter(None, map(str.strip, text.split(","))):
+        try:
+            numbers.append(float(part))
+        except ValueError:
+            raise SettingsError(
+                f'"{label}" holds "{part[:40]}", which is not a number. Write numbers with a '
+                "decimal point, and commas between them."
+            ) from None
+    return tuple(numbers)
