@@ -21,9 +21,14 @@ class BlockHeights:
     means: np.ndarray
 
     @classmethod
-    def stacked(cls, parts: list["BlockHeights"]) -> "BlockHeights":
-        box = parts[0].box._replace(bottom=parts[-1].box.bottom)
-        return cls(box, np.vstack([p.tops for p in parts]), np.vstack([p.means for p in parts]))
+    def joined(cls, parts: list["BlockHeights"]) -> "BlockHeights":
+        """The parts must fill a box."""
+        box = Box.around(np.array([part.box for part in parts]))
+        tops, means = np.empty((2, *box.shape), np.float32)
+        for part in parts:
+            place = part.box.slices_in(box)
+            tops[place], means[place] = part.tops, part.means
+        return cls(box, tops, means)
 
 
 @dataclass(frozen=True)

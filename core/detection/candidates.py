@@ -22,6 +22,7 @@ from .territory import Territory
 
 FIRST_MARGIN_M = 16.0
 FIRST_MARGIN_CELLS = 80  # coarse rasters can afford a wider one
+OUTWARD = np.array([-1, -1, 1, 1])
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class TileSearch:
     def __call__(self, tile: Box, progress: Progress) -> tuple[Columns | None, Census]:
         """The candidates whose peaks lie in the tile, which is given in blocks."""
         blocks, grid = self.blocks, self.source.grid
-        margin = max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution)
-        heights = self.source.read(self._window(tile, margin), progress)
+        margins = np.full(4, max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution))
+        heights = self.source.read(blocks.to_cells(self._window(tile, margins)), progress)
         census = screen(heights, blocks.to_cells(tile))
         summary = blocks.summarise(heights)
 
-        # A narrow margin nearly always does. Widen it until no mound that matters is cut.
+        # Widen each side's margin until no mound that matters is cut there.
         widest = 3 * self.settings.max_span
         while True:
             progress.check()
@@ -46,12 +47,14 @@ class TileSearch:
             mounds, territory = find_mounds(surface, blocks, self.settings.max_height)
             owned = blocks.to_cells(tile).holds(*mounds.peak.T)
             matters = self._beside(mounds, owned)
-            is_cut = self._is_cut(mounds, summary.box)
-            if margin >= widest or not np.any(matters & is_cut):
+            cut_sides = self._cut_sides(mounds, summary.box)
+            narrow = cut_sides[matters].any(axis=0) & (margins < widest)
+            if not narrow.any():
                 break
-            margin = min(2 * margin, widest)
-            summary = self._read_blocks(self._window(tile, margin), progress)
+            margins[narrow] = np.minimum(2 * margins[narrow], widest)
+            summary = self._widened(summary, self._window(tile, margins), progress)
 
+        is_cut = cut_sides.any(axis=1)
         span = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) * grid.cell
         usable = matters & ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
         if not np.any(owned & usable):
@@ -71,7 +74,7 @@ class TileSearch:
         grid = self.source.grid
         needed = Box.around(self._reach(mounds)).within(grid.box)
         if needed.within(heights.box) != needed:
-            heights = self.source.read(needed, progress)
+            heights = self.source.read(needed, progress, known=heights)
             screen(heights)
         progress.check()
         outlines = trace_outlines(mounds, territory, heights, grid)
@@ -91,18 +94,20 @@ class TileSearch:
         )
         return table | {"geometry": grid.to_map(delivered), "peak": grid.map_points(peaks[wanted])}
 
-    def _window(self, tile: Box, margin_m: float) -> Box:
-        grown = tile.grown(*self.blocks.spanning(margin_m)).within(self.blocks.box)
-        return self.blocks.to_cells(grown)
+    def _window(self, tile: Box, margins_m: np.ndarray) -> Box:
+        """In blocks. The margins are those of the left, top, right and bottom."""
+        steps = [self.blocks.spanning(metres)[side % 2] for side, metres in enumerate(margins_m)]
+        return Box(*(tile + OUTWARD * steps).tolist()).within(self.blocks.box)
 
-    def _read_blocks(self, window: Box, progress: Progress) -> BlockHeights:
+    def _widened(self, summary: BlockHeights, window: Box, progress: Progress) -> BlockHeights:
         """Only the blocks are kept, so a wide margin on fine cells costs little memory."""
-        parts = []
-        for band in self.source.bands(window, self.blocks.cells[1]):
-            heights = self.source.read(band, progress)
-            screen(heights)
-            parts.append(self.blocks.summarise(heights))
-        return BlockHeights.stacked(parts)
+        parts = [summary]
+        for strip in window.without(summary.box):
+            for band in self.source.bands(self.blocks.to_cells(strip), self.blocks.cells[1]):
+                heights = self.source.read(band, progress)
+                screen(heights)
+                parts.append(self.blocks.summarise(heights))
+        return BlockHeights.joined(parts)
 
     def _reach(self, mounds: Mounds) -> np.ndarray:
         """The bounds of every cell that is looked at to outline and measure each mound."""
@@ -113,13 +118,12 @@ class TileSearch:
         low = np.minimum(rays[:, :2], mounds.bounds[:, :2] - spare)
         return np.hstack([low, np.maximum(rays[:, 2:], mounds.bounds[:, 2:] + spare)])
 
-    def _is_cut(self, mounds: Mounds, window: Box) -> np.ndarray:
-        """Whether a mound could be different in a larger window."""
+    def _cut_sides(self, mounds: Mounds, window: Box) -> np.ndarray:
+        """For each mound and side: whether it could be different in a window larger there."""
         trusted = self.blocks.to_cells(trusted_part(window, self.blocks).grown(-2, -2))
-        outward = np.array([-1, -1, 1, 1])
-        beyond = (mounds.bounds - trusted) * outward > 0
-        beyond |= (self._reach(mounds) - self.blocks.to_cells(window)) * outward > 0
-        return np.any(beyond & (np.array(window) != self.blocks.box), axis=1)
+        beyond = (mounds.bounds - trusted) * OUTWARD > 0
+        beyond |= (self._reach(mounds) - self.blocks.to_cells(window)) * OUTWARD > 0
+        return np.asarray(beyond & (np.array(window) != self.blocks.box))
 
     @staticmethod
     def _beside(mounds: Mounds, owned: np.ndarray) -> np.ndarray:

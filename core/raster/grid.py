@@ -34,6 +34,19 @@ class Box(NamedTuple):
     def within(self, other: "Box") -> "Box":
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
+    def without(self, other: "Box") -> list["Box"]:
+        """The rest of this box, as up to four boxes."""
+        hole = other.within(self)
+        if not all(hole.shape):
+            return [self]
+        frame = (
+            self._replace(bottom=hole.top),
+            hole._replace(left=self.left, right=hole.left),
+            hole._replace(left=hole.right, right=self.right),
+            self._replace(top=hole.bottom),
+        )
+        return [box for box in frame if all(box.shape)]
+
     def slices_in(self, other: "Box") -> tuple[slice, slice]:
         """Indexes this box in an array that covers `other`."""
         rows = slice(self.top - other.top, self.bottom - other.top)

@@ -52,11 +52,15 @@ class HeightSource:
             in_doubt = whole and not metres_per_unit and unit >= HEIGHT_UNITS["Feet"]
             return cls(file, grid, unit, in_doubt, dataset.block_shapes[0][1] >= dataset.width)
 
-    def read(self, box: Box, progress: Progress = SILENT) -> Cells:
-        """The part of the box that lies on the raster."""
+    def read(self, box: Box, progress: Progress = SILENT, known: Cells | None = None) -> Cells:
+        """The part of the box that lies on the raster. `known` cells are not read again."""
         box = box.within(self.grid.box)
         heights = np.empty(box.shape, np.float32)
-        for band in self.bands(box):
+        unread = [box]
+        if known is not None and all((shared := known.box.within(box)).shape):
+            heights[shared.slices_in(box)] = known.values[shared.slices_in(known.box)]
+            unread = box.without(shared)
+        for band in (band for part in unread for band in self.bands(part)):
             progress.check()
             with self.file.open() as dataset:
                 self._read_into(heights[band.slices_in(box)], dataset, band)
