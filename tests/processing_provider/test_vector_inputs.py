@@ -147,5 +147,9 @@ def test_layers_that_do_not_overlap_say_so(measured, layer_of, outlines):
         measured(layer_of(outlines, crs="EPSG:32612"))
 
 
-def test_a_boundary_limits_detection(run, site, layer_of, outlines):
-    assert run("detect", CHM=site["CHM"], BOUNDARY=layer_of(outlines[:1]))["COUNT"] == 1
+def test_a_boundary_limits_detection(run, site, layer_of, column):
+    every = run("detect", CHM=site["CHM"])["OUTPUT"]
+    first = next(every.getFeatures())
+    inside = run("detect", CHM=site["CHM"], BOUNDARY=layer_of([first.geometry().buffer(-0.5, 4)]))
+    assert every.featureCount() > 1
+    assert column(inside["OUTPUT"], "volume_m3") == [first["volume_m3"]]
