@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 DIRECTIONS = 24
-_ANGLES = (np.arange(DIRECTIONS) + 0.5) * 2 * np.pi / DIRECTIONS
-_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,10 @@ class Ellipses:
     def scaled(self, factor: np.ndarray | float) -> "Ellipses":
         return Ellipses(self.centre, self.axes * np.reshape(factor, (-1, 1, 1)))
 
-    def spokes(self) -> np.ndarray:
-        """From the centre to the rim, in each direction: (n, 2, directions)."""
-        return self.axes[:, :, :1] * _CIRCLE[0] + self.axes[:, :, 1:] * _CIRCLE[1]
+    def spokes(self, directions: int = DIRECTIONS) -> np.ndarray:
+        """From the centre to the rim: (n, 2, directions). A mirror image has the same spokes."""
+        angles = (np.arange(directions) + 0.5) * 2 * np.pi / directions
+        return self.axes[:, :, :1] * np.cos(angles) + self.axes[:, :, 1:] * np.sin(angles)
 
     def bounds(self, margin: np.ndarray | float = 0.0) -> np.ndarray:
         half = np.hypot(self.axes[:, :, 0], self.axes[:, :, 1]) + margin

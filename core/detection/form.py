@@ -16,17 +16,17 @@ from .patches import Patches
 
 RINGS = np.array([0.1, 0.3, 0.5, 0.7, 0.9], np.float32)
 
-FAULTLESS = 3.8  # log odds
+FAULTLESS = 3.9  # log odds
 WEIGHTS = {
-    "shapeless": 1.3,
+    "shapeless": 1.4,
     "rough": 3.9,
-    "ragged": 5.3,
-    "footless": 8.9,
-    "sapling": 4.2,
-    "in_brush": 10.9,
-    "slender": 11.2,
-    "slight": 2.7,
-    "narrow": 5.0,
+    "ragged": 4.9,
+    "footless": 7.9,
+    "sapling": 4.5,
+    "in_brush": 10.7,
+    "slender": 10.8,
+    "slight": 2.6,
+    "narrow": 5.6,
 }
 
 

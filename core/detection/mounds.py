@@ -115,7 +115,7 @@ def _feet(
     waist: Ellipses, crest: np.ndarray, surface: Surface, blocks: Blocks
 ) -> tuple[np.ndarray, np.ndarray]:
     """The radius at which each mound meets the ground, and the level there."""
-    points = waist.spokes()[:, :, None, ::2] * FOOT_RADII[:, None] + waist.centre[..., None, None]
+    points = waist.spokes(12)[:, :, None] * FOOT_RADII[:, None] + waist.centre[..., None, None]
     x, y = np.floor(blocks.position(points[:, 0], points[:, 1])).astype(np.intp)
     profile = quantile(surface.tops.at(x, y), 0.4)
     relief = np.maximum(crest - profile.min(axis=1), 0)
