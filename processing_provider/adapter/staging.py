@@ -1,9 +1,12 @@
 """Files are written beside their destination, and moved there only when all are complete."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from qgis.PyQt.QtCore import QLockFile
 
 from ...core.errors import OutputError
 from . import databases
@@ -12,6 +15,8 @@ from .destinations import Destination
 # Indexes, overviews and statistics of an earlier file would misdescribe the new one.
 STALE_AFTER_NAME = (".aux.xml", ".ovr", ".msk")
 STALE_WITH_SHAPEFILE = (".qix", ".sbn", ".sbx", ".prj", ".qpj", ".cpg")
+SPARE_BYTES = 65_536
+PATIENCE_MS = 30_000  # for another run that is moving its own file to the same place
 
 
 @contextmanager
@@ -36,6 +41,27 @@ def staging(destinations: Sequence[Destination]) -> Iterator[dict[str, Path]]:
 def publish(staged: Path, destination: Destination) -> str:
     """Move a finished file into place. Returns the name by which QGIS opens it."""
     target = staged.parent.with_name(staged.name)
+    _require_room(target)
+    turn = QLockFile(str(target.with_name(f".{target.name}.lock")))
+    if not turn.tryLock(PATIENCE_MS):
+        raise OutputError(f"Another run is writing {target}. Try again when it has finished.")
+    try:
+        return _move(staged, target, destination)
+    finally:
+        turn.unlock()
+
+
+def _require_room(target: Path) -> None:
+    """Some of GDAL's formats stop at a full disk without a word, so a full disk voids the file."""
+    try:
+        with TemporaryFile(dir=target.parent, buffering=0) as probe:
+            for _ in range(2):  # a write that half succeeds raises nothing
+                probe.write(os.urandom(SPARE_BYTES // 2))
+    except OSError as error:
+        raise OutputError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def _move(staged: Path, target: Path, destination: Destination) -> str:
     layer_uri = f"{target}|layername={destination.layer}"
     if destination.is_database and databases.must_survive(target, destination.layer):
         databases.copy_layer(staged, target, destination.layer)
