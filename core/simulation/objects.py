@@ -1,6 +1,7 @@
 """The sizes, forms and colours of what stands in a thinned pine forest. Each is made at (0, 0)."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from .shapes import Colour, Log, Mound, ragged_edge
 
 TALLEST_TREE = 18.0
-WIDEST_REACH = 6.0  # nothing extends further from its middle
+WIDEST_REACH = 6.0  # no crown or log extends further from its middle
 
 _GREY_SLASH, _BROWN_SLASH = (139, 131, 124), (136, 108, 88)
 _BLEACHED_WOOD, _BARK = (196, 187, 174), (112, 94, 80)
@@ -22,6 +23,11 @@ def hand_pile(rng: Generator) -> Mound:
 def machine_pile(rng: Generator) -> Mound:
     edge = ragged_edge(rng, rng.uniform(5, 7.5), 0.1, rng.triangular(1, 1, 1.7))
     return _slash(rng, edge, rng.uniform(1.45, 3.3), rng.uniform(1.6, 2.4), lumps=0.27)
+
+
+def scaled(pile: Mound, factor: float) -> Mound:
+    """Larger piles spread more than they rise."""
+    return replace(pile, edge=pile.edge * factor, height=pile.height * math.sqrt(factor))
 
 
 def sticks_in(pile: Mound, rng: Generator) -> list[Log]:

@@ -37,6 +37,23 @@ class SiteSettings(Settings):
         high=2**31 - 1,
         integer=True,
     )
+    machine_share: float = setting(
+        0.15,
+        "Share of machine piles",
+        "0 gives only hand piles, and 1 only machine piles.",
+        low=0,
+        high=1,
+        advanced=True,
+    )
+    pile_scale: float = setting(
+        1.0,
+        "Pile size factor",
+        "Multiplies each pile's width, and its height by the square root. At 1, hand piles are "
+        "about 3 m across and machine piles 6 m.",
+        low=0.5,
+        high=2,
+        advanced=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -52,7 +52,7 @@ def simulate_site(
     paths = [Path(chm_path), Path(ortho_path)]
     if paths[0].resolve() == paths[1].resolve():
         raise OutputError("The height model and the orthomosaic need a file each.")
-    stand = Stand(settings.side, int(settings.seed))
+    stand = Stand(settings)
     try:
         with _drafts(paths) as (chm_draft, ortho_draft):
             reference = reference_piles(stand, progress.part(0, 0.15))

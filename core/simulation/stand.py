@@ -7,18 +7,18 @@ is never in memory. Coordinates are metres from the south-west corner.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
 
 from . import objects
 from .noise import Noise
+from .settings import SiteSettings
 from .shapes import Log, Mound, Shape
 
 PLOT_SIDE = 48.0
-HAND_PILES_PER_HA = 17
-MACHINE_PILES_PER_HA = 3
+PILES_PER_HA = 20
 SHARE_PAIRED = 0.08  # of hand piles, set against the one before
 SHARE_OVERHUNG = 0.1
 OTHERS_PER_HA = (
@@ -44,15 +44,15 @@ class Pile:
 class Plot:
     """A square of the stand. Its piles lie wholly inside it; crowns and logs may reach out."""
 
-    def __init__(self, seed: int, column: int, row: int, side: float) -> None:
+    def __init__(self, settings: SiteSettings, column: int, row: int, side: float) -> None:
         self.piles: list[Pile] = []
         self.shapes: list[Shape] = []
-        self._rng = np.random.default_rng([seed, column, row])
+        self._rng = np.random.default_rng([int(settings.seed), column, row])
         self._corner = np.array([column, row]) * side
         self._side = side
         self._taken: list[tuple[float, float, float]] = []
         # Even the smallest site shows both kinds of pile.
-        self._add_piles(least_machine=int(column == row == 0))
+        self._add_piles(settings, int(column == row == 0 and settings.machine_share > 0))
         for pile in self.piles:
             if self._rng.random() < SHARE_OVERHUNG:
                 self._overhang(pile.mound)
@@ -60,10 +60,12 @@ class Plot:
             for _ in range(self._count(per_ha)):
                 self._scatter(make(self._rng))
 
-    def _add_piles(self, least_machine: int) -> None:
-        machine = max(self._count(MACHINE_PILES_PER_HA), least_machine)
-        for kind in ["machine"] * machine + ["hand"] * self._count(HAND_PILES_PER_HA):
+    def _add_piles(self, settings: SiteSettings, least_machine: int) -> None:
+        machine = max(self._count(PILES_PER_HA * settings.machine_share), least_machine)
+        hand = self._count(PILES_PER_HA * (1 - settings.machine_share))
+        for kind in ["machine"] * machine + ["hand"] * hand:
             mound = (objects.hand_pile if kind == "hand" else objects.machine_pile)(self._rng)
+            mound = objects.scaled(mound, settings.pile_scale)
             spots = self._random_spots()
             if kind == "hand" and self.piles and self._rng.random() < SHARE_PAIRED:
                 last = self.piles[-1].mound
@@ -115,12 +117,12 @@ class Plot:
 
 
 class Stand:
-    def __init__(self, side: float, seed: int) -> None:
-        self.side = side
-        self.noise = Noise(seed)
+    def __init__(self, settings: SiteSettings) -> None:
+        self.side = side = settings.side
+        self.noise = Noise(int(settings.seed))
         self.plots_across = math.ceil(side / PLOT_SIDE)
         self._plot_side = plot_side = side / self.plots_across
-        self.plot = lru_cache(maxsize=64)(lambda column, row: Plot(seed, column, row, plot_side))
+        self.plot = lru_cache(maxsize=64)(partial(Plot, settings, side=plot_side))
 
     def shapes_near(self, xs: np.ndarray, ys: np.ndarray) -> Iterator[Shape]:
         """Every shape that may cover these positions, always in the same order."""

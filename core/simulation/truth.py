@@ -17,6 +17,7 @@ from .stand import Pile, Stand
 CRS = "EPSG:32613"
 WEST, SOUTH = 480_000.0, 4_320_000.0
 SOURCE = "simulated"
+_FIELDS = ("pile_id", "pile_type", "height_m", "diameter_m", "volume_m3", "source", "geometry")
 _CELL = 0.04  # on which piles are measured, whatever the rasters' cell size
 
 
@@ -36,7 +37,7 @@ def reference_piles(stand: Stand, progress: Progress) -> GeoDataFrame:
                     "geometry": translate(outline, WEST, SOUTH),
                 }
             )
-    return GeoDataFrame(rows, crs=CRS)
+    return GeoDataFrame(rows, columns=_FIELDS, crs=CRS)
 
 
 def treatment_units(side: float) -> GeoDataFrame:

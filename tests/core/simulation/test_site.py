@@ -154,3 +154,16 @@ def test_outputs_that_cannot_be_written_are_refused(tmp_path, ortho):
     with pytest.raises(OutputError):
         simulate_site(tmp_path / "chm.tif", tmp_path / ortho)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("share", "scale", "kind", "across"),
+    [(0, 0.5, "hand", (1.1, 1.7)), (1, 2, "machine", (9.9, 15.3))],
+)
+def test_the_kind_and_size_of_the_piles_can_be_chosen(tmp_path, share, scale, kind, across):
+    site, chm, _ = simulate(tmp_path, area_ha=0.5, machine_share=share, pile_scale=scale)
+    piles = site.reference
+    assert set(piles.pile_type) == {kind}
+    assert piles.diameter_m.between(*across).all()
+    tops = [cells.max() for cells in cells_in(chm, piles.geometry)]
+    assert np.median(tops / piles.height_m) == pytest.approx(1, abs=0.1)
