@@ -7,6 +7,8 @@ __getattr__ = lazy_exports(
     {
         "Assessment": "assess",
         "AssessmentSettings": "settings",
+        "UsedSettings": "settings",
+        "predict_scores": "prediction",
         "assess_piles": "assess",
         "assessment_report": "report",
     },

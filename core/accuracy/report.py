@@ -8,6 +8,7 @@ from ..report.tables import shown
 from . import maps, plots, tables
 from .agreement import LIMIT_IN_SD, MIN_PAIRS, agreement
 from .assess import Assessment
+from .prediction import Prediction, add_prediction
 from .scores import comparable
 from .sizes import SCORED, VOLUMES
 from .status import FALSE, MISS
@@ -16,11 +17,16 @@ MAX_CLOSE_UPS = 12
 MAX_OUTLIERS = 25
 
 
-def assessment_report(assessment: Assessment, progress: Progress = SILENT) -> str:
+def assessment_report(
+    assessment: Assessment, progress: Progress = SILENT, prediction: Prediction | None = None
+) -> str:
     """The assessment as one HTML page that needs no other file."""
     counts = f"Detected piles: {len(assessment.detected):,}"
     report = Report("Pile accuracy", f"{counts}. Reference piles: {len(assessment.reference):,}.")
-    parts = (_overview, _map, _sizes, _volumes, _totals, _summaries, _misses, _false_piles)
+    _overview(report, assessment)
+    if prediction:
+        add_prediction(report, prediction, assessment.scores)
+    parts = (_map, _sizes, _volumes, _totals, _summaries, _misses, _false_piles)
     for done, add in enumerate(parts):
         progress(done / len(parts))
         add(report, assessment)

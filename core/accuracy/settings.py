@@ -1,8 +1,13 @@
 """The settings of an accuracy assessment."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from ..settings import METRES_PER_FOOT, Settings, setting
+from ..detection.settings import DetectionSettings
+from ..errors import SettingsError
+from ..posterior.settings import RecommendSettings
+from ..settings import METRES_PER_FOOT, Setting, Settings, setting
+from ..spectral.settings import SpectralSettings
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,52 @@ class AssessmentSettings(Settings):
     @property
     def metres_per_field_unit(self) -> float:
         return METRES_PER_FOOT if self.field_unit else 1.0
+
+
+def _used(declared: Setting, help: str) -> Any:
+    """An optional setting with the range of the one that it repeats."""
+    limits = {key: getattr(declared, key) for key in ("unit", "low", "high", "integer")}
+    return setting(
+        None, f"For a prediction: {declared.label.lower()}", help, advanced=True, **limits
+    )
+
+
+def _used_threshold(name: str) -> Any:
+    declared = DetectionSettings.declared()[name]
+    return _used(declared, f"As it was in Detect piles. Empty means {declared.default:g}.")
+
+
+@dataclass(frozen=True)
+class UsedSettings(Settings):
+    """The settings that found the piles, for a posterior to predict their scores."""
+
+    NEEDED: ClassVar[str] = (
+        "A prediction needs the cell size (RESOLUTION) and the votes needed (WEIGHT; 0 without a "
+        "colour filter) that the piles were found with. Give both."
+    )
+
+    resolution: float | None = _used(
+        RecommendSettings.declared()["resolution"],
+        "That of the height model in which the piles were found. Give it and the votes needed to "
+        "see a posterior's prediction beside the scores.",
+    )
+    weight: int | None = _used(
+        SpectralSettings.declared()["weight"], "As it was in the colour filter; 0 without one."
+    )
+    max_height: float | None = _used_threshold("max_height")
+    max_area: float | None = _used_threshold("max_area")
+    convexity: float | None = _used_threshold("convexity")
+    circle_fit: float | None = _used_threshold("circle_fit")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.given and (self.resolution is None or self.weight is None):
+            raise SettingsError(self.NEEDED)
+
+    @property
+    def given(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def completed(self) -> dict[str, float]:
+        """By name, with detection's default for each threshold that is empty."""
+        return vars(DetectionSettings()) | self.given

@@ -1,11 +1,17 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...core.accuracy.settings import AssessmentSettings
+from qgis.core import Qgis, QgsProcessingParameterFile
+
+from ...core.accuracy.settings import AssessmentSettings, UsedSettings
+from ...core.posterior.settings import FILE_FILTER
 from ...core.progress import Progress
 from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
 from ..adapter.form import HTML, POINTS, POLYGONS
 from ..adapter.inputs import Inputs
+
+if TYPE_CHECKING:
+    from ...core.accuracy.prediction import Prediction
 
 SCORES = {
     "TP": "Hits",
@@ -65,15 +71,25 @@ class Assess(AgainstReference):
 
     To use a field sheet, load it as points first, with Add Delimited Text Layer or <i>Create points
     layer from table</i>. Scores and errors are fractions, not percentages.
+
+    To see the scores beside a posterior's prediction, give the settings that found the piles, under
+    the advanced parameters.
     """
 
     INPUT = "INPUT"
+    POSTERIOR = "POSTERIOR"
     OUTPUT = "OUTPUT"
     REPORT = "REPORT"
 
     def declare(self) -> None:
         self.add_layer(self.INPUT, "Detected piles", "The outlines to score.")
         self.declare_reference()
+        self.add_settings(UsedSettings)
+        posterior = QgsProcessingParameterFile(
+            self.POSTERIOR, "For a prediction: posterior", optional=True, fileFilter=FILE_FILTER
+        )
+        posterior.setFlags(posterior.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self.add(posterior, "A posterior fitted to your own site. Leave it empty for the study's.")
         self.add_layer_output(
             self.OUTPUT, "Matches", "Every hit, missed pile and false pile.", style=styles.matches
         )
@@ -90,6 +106,7 @@ class Assess(AgainstReference):
     def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
         from ...core.accuracy import assess_piles
 
+        prediction = self._prediction(inputs)
         assessment = assess_piles(
             inputs.layer(self.INPUT),
             inputs.layer(self.REFERENCE),
@@ -98,8 +115,19 @@ class Assess(AgainstReference):
             **self.reference_options(inputs),
         )
         outputs = {key: assessment.scores[key.lower()] for key in SCORES}
+        if prediction:
+            prediction.say(assessment.scores, progress)
         if inputs.wants(self.REPORT):
             from ...core.accuracy import assessment_report  # only this needs matplotlib
 
-            outputs[self.REPORT] = assessment_report(assessment, progress.part(0.3, 1))
+            outputs[self.REPORT] = assessment_report(assessment, progress.part(0.3, 1), prediction)
         return {self.OUTPUT: assessment.matches, **outputs}
+
+    def _prediction(self, inputs: Inputs) -> "Prediction | None":
+        used, file = inputs.settings(UsedSettings), inputs.value(self.POSTERIOR)
+        if not used.given and not file:
+            return None
+        from ...core.accuracy import predict_scores
+        from ...core.posterior import load_posterior
+
+        return predict_scores(load_posterior(file), used)
