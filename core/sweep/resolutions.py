@@ -16,6 +16,7 @@ from ..errors import InputError, OutputError, SettingsError
 from ..posterior.space import TOLERANCE
 from ..progress import SILENT, Progress
 from ..raster.census import Census, screen
+from ..raster.grid import Box
 from ..raster.heights import HeightSource
 from .settings import STUDY_RESOLUTIONS
 
@@ -31,10 +32,18 @@ class Level:
     def resolution(self) -> float:
         return round(self.source.grid.resolution * self.factor, 4)
 
-    def write(self, path: str | os.PathLike[str], progress: Progress = SILENT) -> None:
-        """A GeoTIFF in metres, in which each cell is the highest of its block."""
+    def write(
+        self, path: str | os.PathLike[str], progress: Progress = SILENT, part: Box | None = None
+    ) -> None:
+        """A GeoTIFF in metres, in which each cell is the highest of its block.
+
+        Given a `part` of the source's cells, the grid is the same but the rest is left missing.
+        """
         source, grid, factor = self.source, self.source.grid, self.factor
         rows, columns = (math.ceil(cells / factor) for cells in grid.box.shape)
+        left, top, right, bottom = (part or grid.box).within(grid.box)
+        left, top = left // factor, top // factor
+        part = Box(left * factor, top * factor, right, bottom)
         a, b, west, d, e, north = grid.transform[:6]
         profile = {
             "crs": grid.crs,
@@ -44,19 +53,22 @@ class Level:
             "compress": "deflate",
             "zlevel": 1,
             "bigtiff": "if_safer",
+            "sparse_ok": True,
             "blockysize": 1,  # whole strips go straight to disk
         }
         censuses = []
         try:
             with rasterio.open(path, "w", "GTiff", columns, rows, 1, **profile) as raster:
                 raster.units = ("metre",)
-                for band in source.bands(grid.box, factor):
+                for band in source.bands(part, factor):
                     heights = source.read(band, progress)
                     censuses.append(screen(heights))
                     highest = _block_maximum(heights.values, factor)
-                    window = Window(0, band.top // factor, columns, len(highest))
-                    raster.write(highest[None], window=window)
-                    progress(band.bottom / grid.box.bottom)
+                    beside = (left, columns - left - highest.shape[1])
+                    strips = np.pad(highest, ((0, 0), beside), constant_values=np.nan)
+                    window = Window(0, band.top // factor, columns, len(strips))
+                    raster.write(strips[None], window=window)
+                    progress((band.bottom - part.top) / part.shape[0])
         except RasterioError as error:
             raise OutputError(f"Cannot write a coarser {source.file.name}: {error}") from error
         Census.total(censuses).check(source, progress)

@@ -57,8 +57,7 @@ def tally_of(
     # A hit counts where its reference pile does, so no block has more hits than piles.
     hit_block = blocks.membership(truth.piles.metric)[pairs.reference]
     parts = []
-    for kept in _selections(found.fields, settings, weights, len(pairs)):
-        progress.check()
+    for kept in _selections(found.fields, settings, weights, len(pairs), progress):
         hits = _hits(pairs, kept)
         false = kept @ own_block - hits @ own_block[pairs.detected]
         mapes = np.column_stack([_mean_error(hits, choices) for choices in errors])
@@ -67,7 +66,11 @@ def tally_of(
 
 
 def _selections(
-    candidates: pd.DataFrame, settings: SweepSettings, weights: range, pair_count: int
+    candidates: pd.DataFrame,
+    settings: SweepSettings,
+    weights: range,
+    pair_count: int,
+    progress: Progress,
 ) -> Iterator[np.ndarray]:
     """Batches of settings, each a row that flags the candidates that it keeps.
 
@@ -84,6 +87,7 @@ def _selections(
     flags, shape = [np.array(axis) for axis in axes], tuple(map(len, axes))
     count, batch = math.prod(shape), FLAGS_AT_ONCE // max(len(candidates), pair_count, 1) + 1
     for start in range(0, count, batch):
+        progress(start / count)
         positions = np.unravel_index(np.arange(start, min(start + batch, count)), shape)
         yield np.all([axis[rows] for axis, rows in zip(flags, positions, strict=True)], axis=0)
 

@@ -1,5 +1,6 @@
 """The slow part of a sweep: one search for each cell size and height, and one vote per outline."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import shapely
 from geopandas import GeoDataFrame
 
 from ..accuracy.truth import Truth
@@ -16,12 +18,15 @@ from ..detection.rules import failed_rules
 from ..detection.settings import DetectionSettings
 from ..progress import Progress
 from ..raster.file import RasterLike
+from ..raster.grid import Box
 from ..spectral.filter import colour_votes
-from ..vectors import VectorLike, polygons_of
+from ..vectors import VectorLike, polygons_of, read_frame
 from .resolutions import Level
 from .settings import SweepSettings
 
 COARSENING_SHARE = 0.1  # of the time for one cell size
+# Detection looks for peaks a span beyond the boundary, and reads a margin around those.
+REACH_IN_SPANS, REACH_IN_CELLS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Survey:
     ) -> Iterator[GeoDataFrame]:
         heights = settings.grid.max_heights
         steps = np.linspace(COARSENING_SHARE, 1, len(heights) + 1)
-        with _raster_of(level, progress.part(0, COARSENING_SHARE)) as chm:
+        with self._raster_of(level, settings, progress.part(0, COARSENING_SHARE)) as chm:
             for height, start, end in zip(heights, steps[:-1], steps[1:], strict=True):
                 loosest = settings.loosest(height)
                 if level.factor > 1:
@@ -63,6 +68,29 @@ class Survey:
                 yield GeoDataFrame(
                     found.drop(columns="geometry"), geometry=outlines, crs=self.truth.crs
                 )
+
+    @contextmanager
+    def _raster_of(
+        self, level: Level, settings: SweepSettings, progress: Progress
+    ) -> Iterator[RasterLike]:
+        if level.factor == 1:
+            yield level.source.file
+            return
+        with TemporaryDirectory() as folder:
+            # Messages about the raster give this name.
+            path = Path(folder, f"chm at {level.resolution:g} m.tif")
+            level.write(path, progress, self._in_reach(level, settings.detection.max_span))
+            yield path
+
+    def _in_reach(self, level: Level, max_span: float) -> Box | None:
+        """The source's cells that can bear on a pile that touches the boundary."""
+        if self.boundary is None:
+            return None
+        grid = level.source.grid
+        areas = polygons_of(read_frame(self.boundary, "boundary"), grid.crs, "boundary")
+        metres = REACH_IN_SPANS * max_span + REACH_IN_CELLS * level.resolution
+        around = Box.around(shapely.total_bounds(grid.to_cells(areas))[None])
+        return around.grown(*(math.ceil(metres / cell) for cell in grid.cell))
 
     def _voted(
         self, found: list[GeoDataFrame], settings: SweepSettings, progress: Progress
@@ -82,15 +110,3 @@ class Survey:
 
 def passes(candidates: pd.DataFrame, settings: DetectionSettings) -> np.ndarray:
     return np.asarray(~np.any(list(failed_rules(candidates, settings).values()), axis=0))
-
-
-@contextmanager
-def _raster_of(level: Level, progress: Progress) -> Iterator[RasterLike]:
-    if level.factor == 1:
-        yield level.source.file
-        return
-    with TemporaryDirectory() as folder:
-        # Messages about the raster give this name.
-        path = Path(folder, f"chm at {level.resolution:g} m.tif")
-        level.write(path, progress)
-        yield path

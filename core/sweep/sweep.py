@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
-import shapely
-from geopandas import GeoDataFrame
 from pyproj import CRS
 
 from ..accuracy.notes import recording
+from ..accuracy.prediction import in_words
 from ..accuracy.truth import Truth
-from ..errors import InputError
-from ..posterior.columns import F_SCORE, LABELS, MAX_AREA, MAX_HEIGHT, RESOLUTION, amount
+from ..posterior.columns import F_SCORE, RESOLUTION
 from ..progress import SILENT, Progress
 from ..raster.file import RasterLike
 from ..raster.heights import HeightSource
-from ..vectors import VectorLike, polygons_of
+from ..vectors import VectorLike
 from .blocks import PILES_PER_BLOCK, SiteBlocks
-from .choice import HeldOut, cross_validate, middle_of_plateau, plateau_of
+from .checks import check_heights, check_ortho, extent_of, warn_of_short_lists
+from .choice import HeldOut, cross_validate, middle_of_plateau
 from .resolutions import Level, levels_of
 from .settings import SweepSettings
 from .survey import Survey
@@ -67,13 +65,15 @@ def sweep_settings(
     sources = [HeightSource.open(chm, settings.detection.metres_per_height_unit) for chm in rasters]
     levels = levels_of(sources, settings.grid.resolutions, noted)
     crs, fields = CRS(levels[0].source.grid.crs), (height_field, diameter_field)
-    site = _extent(levels[0].source, crs)
+    site = extent_of(levels[0].source.grid, crs)
     reading = noted.part(0, 0.02)
     truth = Truth.read(reference, boundary, fields, settings.assessment, crs, reading, site)
     survey = Survey(ortho, boundary, truth)
     settings.grid.require_within_limits(len(levels), len(survey.weights(settings)))
     for level in levels:
-        _require_piles_on(level.source, truth, noted)
+        check_heights(level.source, truth, noted)
+    if ortho is not None:
+        check_ortho(ortho, truth, settings.spectral)
     progress.log(f"Cell sizes: {', '.join(f'{level.resolution:g}' for level in levels)} m.")
 
     blocks = SiteBlocks.around(truth.piles.metric)
@@ -88,7 +88,7 @@ def sweep_settings(
     else:
         shape, count = shape_of(table), len(truth.piles)
         row = middle_of_plateau(table[F_SCORE].to_numpy().reshape(shape), count)
-        _warn_of_short_lists(table, count, noted)
+        warn_of_short_lists(table, count, noted)
         if len(blocks) > 1:
             piles = blocks.membership(truth.piles.metric).sum(axis=0).astype(int)
             held_out = cross_validate(tally, piles, shape, progress.part(0.97, 1))
@@ -97,41 +97,7 @@ def sweep_settings(
                 f"A held-out F-score takes at least {2 * PILES_PER_BLOCK} reference piles, and "
                 f"there are {count}. The chosen setting is untested."
             )
-        chosen = (f"{LABELS[c].lower()} {amount(c, table[c].iloc[row])}" for c in SETTINGS)
-        progress.log(f"Chosen from {len(table):,} settings: {', '.join(chosen)}.")
+        chosen = in_words({column: table[column].iloc[row] for column in SETTINGS})
+        progress.log(f"Chosen from {len(table):,} settings: {chosen}.")
     progress(1)
     return Sweep(table, row, held_out, levels, blocks, survey, settings, tuple(notes))
-
-
-def _extent(source: HeightSource, crs: CRS) -> np.ndarray:
-    grid = source.grid
-    outline = grid.to_map(np.array([shapely.box(*grid.box)]))
-    return polygons_of(GeoDataFrame(geometry=outline, crs=grid.crs), crs, "height model")
-
-
-def _require_piles_on(source: HeightSource, truth: Truth, progress: Progress) -> None:
-    if not len(truth.piles):
-        where = " inside the boundary" if len(truth.boundary) else ""
-        raise InputError(f"There are no reference piles{where}, so no setting can be scored.")
-    outside = ~shapely.intersects(_extent(source, truth.crs), truth.piles.drawn)
-    if outside.all():
-        raise InputError(
-            f"The reference piles and {source.file.name} do not overlap. Check that they show the "
-            "same site and that each has its true coordinate reference system."
-        )
-    if outside.any():
-        progress.warn(
-            f"Reference piles that lie off {source.file.name} and count as missed: "
-            f"{outside.sum():,}. Give a boundary to leave them out."
-        )
-
-
-def _warn_of_short_lists(table: pd.DataFrame, piles: int, progress: Progress) -> None:
-    plateau = table[plateau_of(table[F_SCORE].to_numpy(), piles)]
-    for column in (MAX_HEIGHT, MAX_AREA):
-        largest = table[column].max()
-        if table[column].min() < largest == plateau[column].min() and plateau["fn"].min():
-            progress.warn(
-                f"The best settings all have the largest {LABELS[column].lower()} that was tried, "
-                f"{amount(column, largest)}, and still miss piles. Try larger values."
-            )

@@ -38,9 +38,9 @@ def score_grid(
     grid, weights = settings.grid, survey.weights(settings)
     searches = survey.candidates(levels, settings, progress.part(0, 0.9))
     parts = []
-    for candidates in searches:
-        parts.append(tally_of(candidates, survey.truth, blocks, settings, weights, progress))
-        progress(0.9 + 0.1 * len(parts) / len(searches))
+    for done, candidates in enumerate(searches):
+        step = progress.part(0.9, 1).part(done / len(searches), (done + 1) / len(searches))
+        parts.append(tally_of(candidates, survey.truth, blocks, settings, weights, step))
     tally = Tally.joined(parts)
     values = (
         [level.resolution for level in levels],
