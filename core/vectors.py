@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from geopandas import GeoDataFrame
 from pyproj import CRS
@@ -14,19 +15,26 @@ from .errors import InputError
 VectorLike: TypeAlias = GeoDataFrame | str | os.PathLike[str]
 
 
+def read_rows(layer: pd.DataFrame | VectorLike) -> pd.DataFrame:
+    """The layer as a frame numbered from 0. It need not have geometry or a CRS."""
+    frame = layer if isinstance(layer, pd.DataFrame) else gpd.read_file(layer)
+    return frame.reset_index(drop=True)
+
+
 def read_frame(layer: VectorLike, role: str) -> GeoDataFrame:
     """The layer as a frame with a CRS, numbered from 0. `role` names it in messages."""
-    frame = layer if isinstance(layer, GeoDataFrame) else gpd.read_file(layer)
+    frame = read_rows(layer)
     if getattr(frame, "crs", None) is None:
         raise InputError(
             f"The {role} layer has no coordinate reference system. "
             "Assign one in the layer's properties, under Source."
         )
-    return frame.reset_index(drop=True)
+    return frame
 
 
 def flat_geometries(frame: GeoDataFrame, crs: CRS | str) -> np.ndarray:
     """Each row's geometry in `crs`, in 2D and valid. A missing one becomes empty."""
+    _require_finite(frame)
     flat = frame.geometry.force_2d().set_crs(frame.crs.to_2d(), allow_override=True)
     geometries = np.array(flat.to_crs(CRS(crs).to_2d()), dtype=object)
     geometries[shapely.is_missing(geometries)] = shapely.Polygon()
@@ -50,7 +58,29 @@ def polygons_of(frame: GeoDataFrame, crs: CRS | str, role: str) -> np.ndarray:
     return geometries
 
 
+def positions_of(frame: GeoDataFrame, crs: CRS | str) -> np.ndarray:
+    """The x and y in `crs` of a point on each row's geometry. NaN where it has none."""
+    _require_finite(frame)
+    shapes = np.array(frame.geometry, object)
+    points = shapely.centroid(shapes)
+    xy = shapely.bounds(points)[:, :2]
+    # The centre of a crescent, or of two parts, lies on open ground.
+    astray = ~shapely.intersects_xy(shapes, xy)
+    points[astray] = shapely.point_on_surface(shapes[astray])
+    placed = flat_geometries(GeoDataFrame(geometry=points, crs=frame.crs), crs)
+    return np.asarray(shapely.bounds(placed)[:, :2])
+
+
 def with_fields(frame: GeoDataFrame, fields: dict[str, np.ndarray]) -> GeoDataFrame:
     """The frame with these fields added. They replace any of the same name, in any letter case."""
     stale = [name for name in frame.columns if name.lower() in fields and name not in fields]
     return frame.drop(columns=stale).assign(**fields)
+
+
+def _require_finite(frame: GeoDataFrame) -> None:
+    endless = np.isinf(shapely.bounds(np.array(frame.geometry, object))).any(axis=1)
+    if endless.any():
+        raise InputError(
+            f"Row {endless.argmax() + 1} of a layer has an infinite coordinate. "
+            "Correct or remove that row."
+        )

@@ -46,11 +46,15 @@ class Report:
         *,
         formats: Mapping[str, str] | None = None,
         max_rows: int = MAX_ROWS,
+        ends_with_total: bool = False,
     ) -> None:
         """A frame without its index. `formats` gives columns a format spec such as ".1%"."""
         shown = frame.head(max_rows)
+        if ends_with_total and len(frame) > max_rows:
+            shown = frame.iloc[[*range(max_rows - 1), -1]]
         columns = columns_of(shown, formats or {})
-        self._add("table", columns=columns, caption=caption, shown=len(shown), total=len(frame))
+        counts = {"shown": len(shown), "total": len(frame)}
+        self._add("table", columns=columns, caption=caption, summed=ends_with_total, **counts)
 
     @contextmanager
     def figure(

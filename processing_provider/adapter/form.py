@@ -28,6 +28,7 @@ from .loading import Style
 POINTS = Qgis.ProcessingSourceType.VectorPoint
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 TABLE = Qgis.ProcessingSourceType.Vector
+ANY_GEOMETRY = Qgis.ProcessingSourceType.VectorAnyGeometry
 HTML = "HTML files (*.html)"
 
 
@@ -67,12 +68,17 @@ class Form(QgsProcessingAlgorithm):
         *,
         only: Collection[str] | None = None,
         bands: dict[str, str] | None = None,
+        fields_of: str | None = None,
     ) -> None:
-        """A parameter for each setting. `bands` maps a setting to the raster it is a band of."""
+        """A parameter for each setting.
+
+        `bands` maps a setting to the raster it is a band of. With `fields_of`, each text setting
+        is a field of that layer.
+        """
         self.setting_groups.append(group)
         for name, setting in group.declared().items():
             if only is None or name in only:
-                parameter = _parameter(name.upper(), setting, (bands or {}).get(name))
+                parameter = _parameter(name.upper(), setting, (bands or {}).get(name), fields_of)
                 if setting.advanced:
                     parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
                 self.add(parameter, setting.help)
@@ -110,10 +116,14 @@ class Form(QgsProcessingAlgorithm):
         self.addOutput(QgsProcessingOutputNumber(key, label))
 
 
-def _parameter(key: str, setting: Setting, band_of: str | None) -> QgsProcessingParameterDefinition:
+def _parameter(
+    key: str, setting: Setting, band_of: str | None, field_of: str | None
+) -> QgsProcessingParameterDefinition:
     label, default, optional = setting.caption, setting.default, setting.default is None
     if band_of:
         return QgsProcessingParameterBand(key, label, default, band_of, optional)
+    if setting.text and field_of:
+        return QgsProcessingParameterField(key, label, default, field_of, optional=optional)
     if setting.text:
         return QgsProcessingParameterString(key, label, default, optional=optional)
     if isinstance(default, bool):

@@ -1,0 +1,112 @@
+"""Measurements from a crew's sheet, where numbers come as text, with commas, or not at all."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype, is_scalar
+
+from .errors import InputError
+
+BLANKS = {"", "na", "n/a", "nan", "null"}
+
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# With both marks present, the last is the decimal one: 1,234.5 or 1.234,5.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. ])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
+
+
+def find_field(frame: pd.DataFrame, name: str) -> str | None:
+    """The frame's own spelling of a field name, in any letter case. An exact match wins."""
+    if name in frame.columns:
+        return name
+    wanted = name.strip().casefold()
+    return next((own for own in frame.columns if str(own).strip().casefold() == wanted), None)
+
+
+def require_field(frame: pd.DataFrame, name: str, role: str) -> str:
+    """As `find_field`, for a field that must be there. `role` names the layer."""
+    field = find_field(frame, name)
+    if field is None:
+        raise InputError(f'The {role} layer has no field "{name}". {field_list(frame)}')
+    return field
+
+
+def field_list(frame: pd.DataFrame) -> str:
+    names = ", ".join(str(own) for own, kind in frame.dtypes.items() if kind != "geometry")
+    return f"Its fields are: {names or 'none'}."
+
+
+def field_numbers(frame: pd.DataFrame, name: str, role: str, unit: str = "") -> np.ndarray:
+    """A field as floats that are not negative, NaN where blank.
+
+    `unit` is a pattern for a unit that may follow the number.
+    """
+    values = frame[require_field(frame, name, role)]
+    if is_any_real_numeric_dtype(values):
+        numbers = np.array(values.to_numpy(float, na_value=np.nan))
+        if not np.any((numbers < 0) | np.isinf(numbers)):
+            return numbers
+    suffix = re.compile(rf"(?<=\d) ?({unit})$")
+    return read_field(frame, name, role, lambda text: _measurement(suffix.sub("", text)))
+
+
+def read_field(
+    frame: pd.DataFrame, name: str, role: str, read: Callable[[str], float]
+) -> np.ndarray:
+    """What `read` makes of each value as lower-case text, NaN where blank.
+
+    `read` raises a ValueError that goes on from "Row 3 has X in the field Y, ".
+    """
+    field = require_field(frame, name, role)
+    # Printing a number and reading it back lets one set of rules serve every column type.
+    codes, texts = pd.factorize(np.array(field_texts(frame[field]), object))
+    numbers = np.empty(len(texts))
+    for code, text in enumerate(texts):
+        try:
+            numbers[code] = math.nan if text.lower() in BLANKS else read(text.lower())
+        except ValueError as problem:
+            raise bad_value(frame, field, codes == code, role, str(problem)) from None
+    return numbers[codes]
+
+
+def field_texts(values: pd.Series) -> list[str]:
+    """Each value as a person would write it: 3 for 3.0, single spaces, and nothing for null."""
+    return [_text(value) for value in values.tolist()]
+
+
+def bad_value(
+    frame: pd.DataFrame, field: str, wrong: np.ndarray, role: str, problem: str
+) -> InputError:
+    """The error for the first row that is `wrong`."""
+    row = int(np.argmax(wrong))
+    value = _text(frame[field].iloc[row])
+    return InputError(
+        f'Row {row + 1} of the {role} layer has "{value}" in the field "{field}", {problem}'
+    )
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return " ".join(value.split())
+    if is_scalar(value) and pd.isna(value):
+        return ""
+    return str(value).removesuffix(".0")
+
+
+def _measurement(text: str) -> float:
+    if _AMBIGUOUS.fullmatch(text):
+        raise ValueError(
+            f"which is ambiguous. Write {text.replace(',', '.')} or {text.replace(',', '')}."
+        )
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
+    number = float(text.replace(",", ".")) if _PLAIN.fullmatch(text) else math.nan
+    if not math.isfinite(number):
+        raise ValueError("which is not a number. Correct it or leave it blank.")
+    if number < 0:
+        raise ValueError("which is negative. Correct it or leave it blank.")
+    return number

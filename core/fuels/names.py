@@ -1,0 +1,86 @@
+"""The calculator's choices, and the fields that it fills. Standard library only.
+
+Models store a choice by its position, so add to the ends of these lists.
+"""
+
+PILE_TYPES = ("Hand", "Machine")
+HAND, MACHINE = range(2)
+
+SHAPES = (
+    "Half sphere",
+    "Paraboloid",
+    "Half cylinder",
+    "Half frustum of a cone",
+    "Half frustum with rounded ends",
+    "Half ellipsoid",
+    "Irregular solid",
+)
+HALF_SPHERE, PARABOLOID, HALF_CYLINDER, FRUSTUM, ROUNDED, HALF_ELLIPSOID, IRREGULAR = range(7)
+
+COMPOSITIONS = ("Conifer", "Shrub or hardwood")
+CONIFER, HARDWOOD = range(2)
+
+QUALITIES = ("Clean", "Dirty", "Very dirty")
+CLEAN, DIRTY, VERY_DIRTY = range(3)
+
+COMMON_SPECIES = (
+    "Douglas-fir",
+    "Engelmann spruce",
+    "Grand fir",
+    "Incense-cedar",
+    "Jack pine",
+    "Jeffrey pine",
+    "Loblolly pine",
+    "Lodgepole pine",
+    "Longleaf pine",
+    "Pacific silver fir",
+    "Ponderosa pine",
+    "Redwood",
+    "Singleleaf pinyon",
+    "Sitka spruce",
+    "Subalpine fir",
+    "Sugar pine",
+    "Utah juniper",
+    "Western hemlock",
+    "Western juniper",
+    "Western larch",
+    "Western redcedar",
+    "Western white pine",
+    "White fir",
+    "White spruce",
+    "Bigleaf maple",
+    "Black cottonwood",
+    "California black oak",
+    "Gambel oak",
+    "Pacific madrone",
+    "Quaking aspen",
+    "Red alder",
+    "Tanoak",
+)
+
+POLLUTANTS = {
+    "pm": "PM",
+    "pm10": "PM10",
+    "pm25": "PM2.5",
+    "co": "CO",
+    "co2": "CO2",
+    "ch4": "CH4",
+    "nmhc": "NMHC",
+}
+
+TYPE_FIELD = "fuel_type"
+# What was assumed for each pile stays with it, through any file format, selection or merge.
+ASSUMPTIONS = {
+    "used_rule": "Type taken from",
+    "used_shape": "Shape",
+    "used_size": "Size taken from",
+    "used_wood": "Wood",
+    "used_kgm3": "Wood density",
+    "used_pack": "Packing",
+    "used_soil": "Soil",
+    "used_qual": "Quality",
+    "used_burn": "Share consumed",
+}
+UNKNOWN_WOOD = "Unknown conifer"
+DESPITE_SIZE = ", despite a machine pile's size"  # ends a rule
+TYPE_COLOURS = {"Hand": "#e69f00", "Machine": "#7b3294"}

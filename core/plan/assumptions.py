@@ -1,0 +1,89 @@
+"""Everything that a plan rests on, as tables for the report and the workbook."""
+
+import pandas as pd
+
+from ..fuels import equations as eq
+from ..fuels.names import ASSUMPTIONS, PILE_TYPES, POLLUTANTS, QUALITIES, TYPE_FIELD
+from ..measures import METRIC, UnitSystem
+from .footprint import BARE_MARGIN_M
+from .summary import BurnPlan
+from .totals import NUMERIC_ASSUMPTIONS
+
+MOST_LISTED = 8
+
+
+def assumptions_of(plan: BurnPlan) -> pd.DataFrame:
+    """A row for each input and a column for each pile type that occurs."""
+    table = {"Assumption": list(ASSUMPTIONS.values())}
+    for kind in PILE_TYPES:
+        if len(piles := plan.fuels[plan.fuels[TYPE_FIELD] == kind]):
+            table[f"{kind} piles"] = [_told(piles[name], plan.system) for name in ASSUMPTIONS]
+    return pd.DataFrame(table)
+
+
+def emission_factors(system: UnitSystem) -> tuple[str, pd.DataFrame]:
+    """A caption and a table."""
+    unit, scale = ("kg for each tonne", 0.5) if system == METRIC else ("lb for each short ton", 1)
+    factors = {POLLUTANTS[name]: values for name, values in eq.EMISSION_FACTORS.items()}
+    table = pd.DataFrame(factors, pd.Index(QUALITIES, name="Quality")) * scale
+    return f"Emission factors, in {unit} burned", table.reset_index()
+
+
+def method_of(plan: BurnPlan) -> list[str]:
+    intercept, slope = eq.TRUE_VOLUME_CURVE
+    conifer, hardwood = (f"exp({a} + {b} ln V)" for a, b in eq.HAND_MASS_CURVES)
+    lines = [
+        "The equations are those of the US Forest Service's Piled Fuels Biomass and Emissions "
+        "Calculator (Hardy 1996; Wright, Balog and Kelly 2010), applied to each pile and then "
+        f"added up. Biomass is oven-dry. Units: {plan.system.name}.",
+        "Gross volume is that of the shape, from the pile's dimensions. Summed volume is what the "
+        "height model holds under the outline. Net volume is a hand pile's true volume, or the "
+        "solid wood in a machine pile.",
+        f"Hand piles: the true volume V in m³ is exp({intercept} + {slope} ln gross), or "
+        f"exp({intercept}) times gross below 1 m³, or the summed volume if the size was taken from "
+        f"that. Biomass in kg is {conifer} for conifer and {hardwood} for shrub or hardwood.",
+        "Machine piles: biomass is the volume, less its soil, times packing and wood density.",
+        "Ranges span the calculator's own choices: packing from "
+        f"{eq.LOOSE_PACKING:g}% to {eq.TIGHT_PACKING:g}% for machine piles, both compositions for "
+        "hand piles, and both types where a pile's size leaves its type in doubt. They are not "
+        "confidence intervals, and leave out missed piles and errors of measurement.",
+    ]
+    if plan.units:
+        lines.append(
+            "A pile counts in the first unit that holds its centre. Figures per area use the "
+            "whole of each unit, surveyed or not."
+        )
+    elif plan.footprint:
+        lines.append("The area is that which the height model covers.")
+    if plan.footprint and plan.footprint.ground_is_nodata:
+        length = plan.system.length
+        lines.append(
+            "The height model stores bare ground as NoData, so gaps inside it cannot be seen. "
+            f"Ground counts as surveyed within {BARE_MARGIN_M / length.size:.0f} {length.label} "
+            "of the outline around all its data, up to the raster's edge."
+        )
+    if plan.rejected:
+        lines.append(f"Piles left out because they were rejected in review: {plan.rejected:,}.")
+    return lines
+
+
+def _told(values: pd.Series, system: UnitSystem) -> str:
+    """The one value, or each with its number of piles, or the span of many."""
+    counts = values.value_counts()
+    if counts.empty:
+        return "Not used"
+    is_number = values.name in NUMERIC_ASSUMPTIONS
+
+    def written(value: float | str) -> str:
+        if values.name == "used_kgm3":
+            return f"{float(value) / system.density.size:.4g} {system.density.label}"
+        return f"{value:g}%" if is_number else str(value)
+
+    if len(counts) == 1:
+        return written(counts.index[0])
+    if len(counts) > MOST_LISTED and is_number:
+        return f"{written(values.min())} to {written(values.max())}, mean {written(values.mean())}"
+    listed = [f"{written(value)} ({n:,})" for value, n in counts.head(MOST_LISTED).items()]
+    if others := counts.iloc[MOST_LISTED:].sum():
+        listed.append(f"others, as in the layer's field {values.name} ({others:,})")
+    return "; ".join(listed)

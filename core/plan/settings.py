@@ -1,0 +1,20 @@
+"""The settings of a burn plan. Standard library only."""
+
+from dataclasses import dataclass
+
+from ..measures import UNIT_SYSTEMS, UnitSystem
+from ..settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class PlanSettings(Settings):
+    unit_system: int = setting(
+        0,
+        "Units of measure",
+        "The units in which results are written.",
+        choices=tuple(system.name for system in UNIT_SYSTEMS),
+    )
+
+    @property
+    def system(self) -> UnitSystem:
+        return UNIT_SYSTEMS[self.unit_system]

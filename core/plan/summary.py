@@ -1,0 +1,171 @@
+"""The plan's totals: for each unit, each pile type, and overall."""
+
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import shapely
+from geopandas import GeoDataFrame
+
+from ..errors import InputError, SettingsError
+from ..fuels.cautions import cautions_of
+from ..fuels.names import PILE_TYPES, TYPE_FIELD
+from ..measures import UnitSystem
+from ..progress import SILENT, Progress
+from ..raster.file import RasterLike
+from ..review import without_rejected
+from ..vectors import VectorLike, flat_geometries, positions_of, read_frame, read_rows
+from .columns import as_fields, converted
+from .footprint import Footprint
+from .settings import PlanSettings
+from .totals import fuel_table, totals_of
+from .units import Units, named_groups
+
+DEFAULTS = PlanSettings()
+UNIT, OUTSIDE, TOTAL = "unit", "outside", "total"  # the kinds of row
+ALL_PILES = "All piles"
+NOTABLE_GAP = 0.01  # of the units' area
+
+
+@dataclass
+class BurnPlan:
+    """Its tables are in metres and kilograms. `total` and `layer` are in the chosen units."""
+
+    system: UnitSystem
+    fuels: pd.DataFrame
+    rejected: int
+    units: Units | None = None
+    crs: object = None
+    positions: np.ndarray | None = None  # of the piles, in `crs`
+    footprint: Footprint | None = None
+    by_unit: pd.DataFrame = field(default_factory=pd.DataFrame)  # ends with the total
+    by_type: pd.DataFrame = field(default_factory=pd.DataFrame)  # the same rows, for each type
+    cautions: list[str] = field(default_factory=list)
+
+    @property
+    def total(self) -> pd.Series:
+        return converted(self.by_unit, self.system).iloc[-1]
+
+    @property
+    def layer(self) -> pd.DataFrame:
+        rows = as_fields(self.by_unit, self.system)
+        if self.units is None:
+            return rows
+        shapes = np.full(len(rows), None)
+        shapes[: len(self.units.own)] = self.units.own
+        return GeoDataFrame(rows, geometry=shapes, crs=self.crs)
+
+
+def summarize_piles(
+    piles: pd.DataFrame | str | os.PathLike[str],
+    settings: PlanSettings = DEFAULTS,
+    progress: Progress = SILENT,
+    *,
+    units: VectorLike | None = None,
+    unit_field: str | None = None,
+    group_field: str | None = None,
+    chm: RasterLike | None = None,
+) -> BurnPlan:
+    """`piles` come from `estimate_fuels`. A `group_field` of theirs can stand in for `units`."""
+    if units is not None and group_field:
+        raise SettingsError("Give either a unit layer or the piles' own unit field, not both.")
+    given = read_rows(piles)
+    frame = without_rejected(given, progress)
+    plan = BurnPlan(settings.system, fuel_table(frame), len(given) - len(frame))
+    plan.cautions += cautions_of(plan.fuels)
+    progress(0.1)
+    if units is not None:
+        plan.units = Units.of(read_frame(units, "unit"), unit_field)
+        if not isinstance(frame, GeoDataFrame):
+            raise InputError(
+                "The piles have no positions, so they cannot be placed in units. Give them points "
+                "first, or choose the field that names their unit (GROUP_FIELD)."
+            )
+        frame = read_frame(frame, "pile")
+    if getattr(frame, "crs", None) is not None:
+        plan.crs = plan.units.crs if plan.units else frame.crs
+        plan.positions = positions_of(frame, plan.crs)
+    progress(0.3)
+    if chm is not None:
+        plan.footprint = Footprint.of(chm, progress.part(0.3, 0.9))
+    groups, rows = _groups(plan, frame, group_field)
+    rows = _with_areas(plan, rows)
+    plan.by_unit = _totals(plan.fuels, groups, rows)
+    kinds = [(name, (plan.fuels[TYPE_FIELD] == name).to_numpy(bool)) for name in PILE_TYPES]
+    parts = [_totals(plan.fuels[its], groups[its], rows).assign(fuel_type=n) for n, its in kinds]
+    by_type = pd.concat(parts, ignore_index=True).drop(columns=["hand", "machine", "nochm", "area"])
+    by_type.insert(0, TYPE_FIELD, by_type.pop(TYPE_FIELD))
+    plan.by_type = by_type[by_type["piles"] > 0]
+    for caution in plan.cautions:
+        progress.warn(caution)
+    progress(1)
+    return plan
+
+
+def _groups(
+    plan: BurnPlan, frame: pd.DataFrame, group_field: str | None
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each pile's row, and the rows' names and kinds. The last row is the total."""
+    rows: list[tuple[str, str]] = []
+    groups = np.zeros(len(frame), int)
+    if group_field:
+        groups, names = named_groups(frame, group_field, "pile")
+        rows = [(name, UNIT) for name in names]
+    elif plan.units and plan.positions is not None:
+        groups = plan.units.holding(plan.positions)
+        rows = [(name, UNIT) for name in plan.units.names]
+        unplaced = np.isnan(plan.positions[:, 0])
+        outside = (groups == len(rows)) & ~unplaced
+        for name, its in (("Outside all units", outside), ("No position", unplaced)):
+            if its.any():
+                groups[its] = len(rows)
+                rows.append((name, OUTSIDE))
+                plan.cautions.append(
+                    f'Piles in the row "{name}": {its.sum():,}. They count in the totals, but not '
+                    "in the figures per area."
+                )
+    return groups, pd.DataFrame([*rows, (ALL_PILES, TOTAL)], columns=["unit", "row"])
+
+
+def _with_areas(plan: BurnPlan, rows: pd.DataFrame) -> pd.DataFrame:
+    area, missing = np.full((2, len(rows)), np.nan)
+    units, footprint, measure = plan.units, plan.footprint, plan.system.area
+    if units:
+        areas = units.areas
+        area[: len(areas)], area[-1] = areas, areas.sum()
+        if overlap := units.overlap:
+            plan.cautions.append(
+                f"Units overlap by {overlap / measure.size:,.3g} {measure.label}. That area and "
+                "its piles count only in the unit that comes first in the layer."
+            )
+    if units and footprint:
+        shapes = flat_geometries(
+            GeoDataFrame(geometry=units.own, crs=units.crs), footprint.grid.crs
+        )
+        if not shapely.intersects(shapes, footprint.extent).any():
+            raise InputError("The units and the canopy height model do not overlap.")
+        gaps = areas * (1 - footprint.covered_shares(shapes))
+        missing[: len(gaps)], missing[-1] = gaps, gaps.sum()
+        if missing[-1] > NOTABLE_GAP * area[-1]:
+            plan.cautions.append(
+                f"The height model does not cover {missing[-1] / measure.size:,.2f} "
+                f"{measure.label} ({missing[-1] / area[-1]:.0%}) of the units. Piles there "
+                "cannot have been detected."
+            )
+    elif footprint:  # the survey is then the area
+        extent = footprint.grid.plane.geometries(np.array([footprint.extent]))
+        area[-1] = shapely.area(extent)[0] * footprint.covered.mean()
+    return rows.assign(area=area, nochm=missing)
+
+
+def _totals(fuels: pd.DataFrame, groups: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
+    parts = [totals_of(fuels, groups, len(rows) - 1)] if len(rows) > 1 else []
+    parts.append(totals_of(fuels, np.zeros(len(fuels), int), 1))
+    table = pd.concat([rows, pd.concat(parts, ignore_index=True)], axis=1)
+    for key, of, after in (("density", "piles", "unsized"), ("load", "biomass", "high")):
+        inside = table[of].astype(float)
+        inside.iloc[-1] -= inside[table["row"] == OUTSIDE].sum()
+        per_area = inside / table["area"].where(table["area"] > 0)
+        table.insert(table.columns.get_loc(after) + 1, key, per_area)
+    return table

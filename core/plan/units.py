@@ -1,0 +1,84 @@
+"""Treatment units, and the one unit that each pile counts in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from geopandas import GeoDataFrame
+
+from ..errors import InputError
+from ..field_values import field_texts, find_field, require_field
+from ..projection import MetricPlane
+from ..vectors import polygons_of
+
+NAME_FIELDS = ("unit", "unit_name", "unit_id", "name")
+UNNAMED = "Unnamed"
+MAX_GAP_M = 250.0  # units that hold no pile and lie farther off than this are another site
+SLIVER_M2 = 1.0
+
+
+@dataclass(frozen=True)
+class Units:
+    names: list[str]
+    drawn: np.ndarray  # in the layer's CRS, as the user drew them
+    own: np.ndarray  # the same, less what earlier units hold
+    crs: object
+    plane: MetricPlane
+
+    @classmethod
+    def of(cls, frame: GeoDataFrame, field: str | None) -> "Units":
+        """Features of one name are one unit."""
+        shapes = polygons_of(frame, frame.crs, "unit")
+        if shapely.is_empty(shapes).all():
+            raise InputError("The unit layer has no polygons. Choose another, or none.")
+        field = field or next(filter(None, (find_field(frame, n) for n in NAME_FIELDS)), None)
+        if field:
+            codes, names = named_groups(frame, field, "unit")
+        else:
+            codes, names = np.arange(len(frame)), [f"Unit {n + 1}" for n in range(len(frame))]
+        members = pd.Series(codes).groupby(codes).indices
+        drawn = np.array([shapely.union_all(shapes[rows]) for rows in members.values()], object)
+        own = drawn.copy()
+        for later, earlier in shapely.STRtree(drawn).query(drawn, predicate="intersects").T:
+            if earlier < later:
+                own[later] = shapely.difference(own[later], drawn[earlier])
+        return cls(names, drawn, own, frame.crs, MetricPlane.around(frame))
+
+    @property
+    def areas(self) -> np.ndarray:
+        return np.asarray(shapely.area(self.plane.geometries(self.own)))
+
+    @property
+    def overlap(self) -> float:
+        """The area that is drawn in more than one unit, unless it is a sliver."""
+        twice = shapely.area(self.plane.geometries(self.drawn)).sum() - self.areas.sum()
+        return float(twice) if twice > SLIVER_M2 else 0.0
+
+    def holding(self, xy: np.ndarray) -> np.ndarray:
+        """The first unit that each position touches, or the number of units if there is none."""
+        placed = np.flatnonzero(~np.isnan(xy[:, 0]))
+        points = shapely.points(xy[placed])
+        unit, pile = shapely.STRtree(points).query(self.drawn, predicate="intersects")
+        if len(placed) and not len(pile):
+            self._require_same_site(points)
+        first = np.full(len(xy), len(self.names))
+        np.minimum.at(first, placed[pile], unit)
+        return first
+
+    def _require_same_site(self, points: np.ndarray) -> None:
+        boxes = np.array([shapely.box(*shapely.total_bounds(s)) for s in (points, self.drawn)])
+        gap = shapely.distance(*self.plane.geometries(boxes))
+        if not gap <= MAX_GAP_M:
+            raise InputError(
+                f"The pile and unit layers do not overlap: they lie {gap / 1000:,.1f} km apart. "
+                "Check the coordinate reference system of each."
+            )
+
+
+def named_groups(frame: pd.DataFrame, field: str, role: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, and the groups' names as first written. Letter case does not part them."""
+    texts = np.array(field_texts(frame[require_field(frame, field, role)]), object)
+    texts[texts == ""] = UNNAMED
+    codes, _ = pd.factorize(np.array([text.casefold() for text in texts], object))
+    return codes, texts[np.unique(codes, return_index=True)[1]].tolist()

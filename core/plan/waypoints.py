@@ -1,0 +1,111 @@
+"""Piles as WGS 84 waypoints, under names that stay the same from one export to the next."""
+
+import os
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, OutputError
+from ..field_values import field_texts, find_field, require_field
+from ..fuels.names import PILE_TYPES, TYPE_FIELD
+from ..measures import UnitSystem
+from ..progress import SILENT, Progress
+from ..review import without_rejected
+from ..vectors import VectorLike, positions_of, read_frame
+from .settings import PlanSettings
+from .waypoint_files import Waypoint, writer_for
+
+DEFAULTS = PlanSettings()
+CODE_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # none that is mistaken for another
+CODE_LENGTH = 5
+
+
+def export_waypoints(
+    piles: VectorLike,
+    path: str | os.PathLike[str],
+    settings: PlanSettings = DEFAULTS,
+    progress: Progress = SILENT,
+    *,
+    name_field: str | None = None,
+) -> int:
+    """Writes the format that the path's extension names. Returns the number of waypoints."""
+    write = writer_for(Path(path))
+    frame = without_rejected(read_frame(piles, "pile"), progress)
+    if frame.crs.geodetic_crs is None:
+        raise InputError(
+            f"The piles are on a local grid ({frame.crs.name}), which has no latitude or "
+            "longitude. Georeference them first."
+        )
+    xy = positions_of(frame, "EPSG:4326")
+    progress(0.4)
+    if np.any(np.abs(xy) > (360, 90)):
+        raise InputError(
+            f"The piles' positions do not exist in {frame.crs.name}. "
+            "Assign the layer its true coordinate reference system."
+        )
+    xy[:, 0] = (xy[:, 0] + 180) % 360 - 180
+    if (unplaced := np.isnan(xy[:, 0])).any():
+        progress.warn(
+            f"Piles left out for having no position: {unplaced.sum():,} "
+            f"(the first is row {unplaced.argmax() + 1})."
+        )
+    frame, places = frame[~unplaced], xy[~unplaced].tolist()
+    names = _names(frame, name_field, places, progress)
+    progress(0.6)
+    rows = zip(names, places, _notes(frame, settings.system), strict=True)
+    waypoints = [Waypoint(name, x, y, note) for name, (x, y), note in rows]
+    progress(0.8)
+    try:
+        write(waypoints, Path(path))
+    except OSError as error:
+        raise OutputError(f"Cannot write {Path(path).name}: {error.strerror}.") from error
+    progress(1)
+    return len(waypoints)
+
+
+def _names(
+    frame: pd.DataFrame, field: str | None, places: list[list[float]], progress: Progress
+) -> list[str]:
+    """Never from a row's number, which a selection or a rejected pile would change."""
+    if field:
+        names = field_texts(frame[require_field(frame, field, "pile")])
+    elif field := find_field(frame, "pile_id"):
+        names = [f"P{n.zfill(3)}" if n.isdigit() else n for n in field_texts(frame[field])]
+    else:
+        names = [""] * len(frame)
+    # A receiver keeps only one waypoint of a name.
+    counts, taken = Counter(names), Counter[str]()
+    if repeats := sum(count for name, count in counts.items() if name and count > 1):
+        progress.warn(f"Piles that share a name, and get a code after it: {repeats:,}.")
+    for row, name in enumerate(names):
+        if not name or counts[name] > 1:
+            name = f"{name}-{_code(*places[row])}".removeprefix("" if name else "-")
+            taken[name] += 1
+            names[row] = name if taken[name] == 1 else f"{name}-{taken[name]}"
+    return names
+
+
+def _code(longitude: float, latitude: float) -> str:
+    number = zlib.crc32(f"{longitude:.6f},{latitude:.6f}".encode())
+    return "".join(CODE_LETTERS[number >> 5 * place & 31] for place in range(CODE_LENGTH))
+
+
+def _notes(frame: pd.DataFrame, system: UnitSystem) -> list[str]:
+    """What tells a crew that it is at the right pile, from the plugin's own fields."""
+    parts = [[""] * len(frame)]
+    if field := find_field(frame, TYPE_FIELD):
+        parts.append(
+            [f"{kind} pile" if kind in PILE_TYPES else "" for kind in frame[field].tolist()]
+        )
+    for name, measure, wording in (
+        ("height_m", system.length, "{:.1f} {} tall"),
+        ("diameter_m", system.length, "{:.1f} {} across"),
+        ("biomass_kg", system.mass, "{:.2f} {}"),
+    ):
+        if field := find_field(frame, name):
+            values = pd.to_numeric(frame[field], errors="coerce").astype(float) / measure.size
+            parts.append([wording.format(v, measure.label) if v > 0 else "" for v in values])
+    return [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]

@@ -1,0 +1,55 @@
+from ...core.plan.settings import PlanSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.form import POINTS, POLYGONS
+from ..adapter.inputs import Inputs
+
+
+class Export(Algorithm):
+    ID = "export"
+    TITLE = "Export waypoints"
+    GROUP = "Plan"
+    HELP = """Writes a waypoint for each pile, as GPX for a GPS receiver, or as KML or KMZ for
+    Avenza and Google Earth.
+
+    Pile 12 is named <i>P012</i>, whatever else is selected or rejected. A pile with no name, or
+    with the name of another, gets a short code that depends only on its position.
+
+    Each waypoint's note gives the pile's type, size and biomass, where the layer has them. Piles
+    rejected in review are left out.
+    """
+
+    INPUT = "INPUT"
+    NAME_FIELD = "NAME_FIELD"
+    OUTPUT = "OUTPUT"
+    COUNT = "COUNT"
+
+    def declare(self) -> None:
+        self.add_layer(self.INPUT, "Piles", "Outlines or points.", kinds=(POLYGONS, POINTS))
+        self.add_field(
+            self.NAME_FIELD,
+            "Name field",
+            "Leave empty to name the waypoints after pile_id.",
+            of=self.INPUT,
+            optional=True,
+        )
+        self.add_settings(PlanSettings)
+        self.add_file_output(
+            self.OUTPUT,
+            "Waypoints",
+            "In WGS 84. The extension chooses the format.",
+            formats="GPX files (*.gpx);;KML files (*.kml);;KMZ files (*.kmz)",
+        )
+        self.add_number_output(self.COUNT, "Number of waypoints")
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.plan import export_waypoints
+
+        count = export_waypoints(
+            inputs.layer(self.INPUT),
+            inputs.path(self.OUTPUT),
+            inputs.settings(PlanSettings),
+            progress,
+            name_field=inputs.value(self.NAME_FIELD),
+        )
+        return {self.COUNT: count}

@@ -1,0 +1,56 @@
+from ...core.fuels.settings import FuelSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.form import ANY_GEOMETRY, TABLE
+from ..adapter.inputs import Inputs
+from ..adapter.plan_styles import fuel_types
+
+TOTALS = {
+    "GROSS_M3": "Gross volume (m³)",
+    "BIOMASS_KG": "Biomass (kg)",
+    "LOW_KG": "Biomass, low end of its range (kg)",
+    "HIGH_KG": "Biomass, high end of its range (kg)",
+    "PM25_KG": "PM2.5 (kg)",
+}
+
+
+class Fuels(Algorithm):
+    ID = "fuels"
+    TITLE = "Estimate fuels"
+    GROUP = "Plan"
+    HELP = """Adds each pile's volume, biomass and smoke, by the equations of the US Forest
+    Service's Piled Fuels Biomass and Emissions Calculator.
+
+    It takes detected or measured piles, GPS points, or a crew's sheet with one row for each pile.
+    Fields with names such as <i>height_m</i> or <i>Diameter (ft)</i> are found by themselves.
+
+    Under Advanced, every input can come from a field. The constant then fills the blanks.
+
+    Give the species and packing of machine piles: packing alone moves their biomass by 2.5 times.
+    What was assumed is kept in the <i>used_</i> fields, which Summarize burn plan prints.
+    """
+
+    INPUT = "INPUT"
+    OUTPUT = "OUTPUT"
+    COUNT = "COUNT"
+
+    def declare(self) -> None:
+        self.add_layer(self.INPUT, "Piles", "Outlines, points or a plain table.", kinds=(TABLE,))
+        self.add_settings(FuelSettings, fields_of=self.INPUT)
+        self.add_layer_output(
+            self.OUTPUT,
+            "Piles with fuels",
+            "The piles that were not rejected in review, with their biomass and emissions.",
+            style=fuel_types,
+            kind=ANY_GEOMETRY,
+        )
+        self.add_number_output(self.COUNT, "Number of piles")
+        for key, label in TOTALS.items():
+            self.add_number_output(key, label)
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.fuels import estimate_fuels
+
+        piles = estimate_fuels(inputs.table(self.INPUT), inputs.settings(FuelSettings), progress)
+        totals = {key: piles[key.lower()].sum() for key in TOTALS}
+        return {self.OUTPUT: piles, self.COUNT: len(piles), **totals}

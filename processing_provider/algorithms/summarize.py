@@ -1,0 +1,107 @@
+from ...core.plan.settings import PlanSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.form import HTML, TABLE
+from ..adapter.inputs import Inputs
+from ..adapter.plan_styles import unit_totals
+
+# The column of the plan that each comes from, and its label.
+TOTALS = {
+    "COUNT": ("piles", "Number of piles"),
+    "VOLUME": ("gross", "Gross volume (yd³ or m³)"),
+    "BIOMASS": ("biomass", "Biomass (short tons or tonnes)"),
+    "BIOMASS_LOW": ("low", "Biomass, low end of its range"),
+    "BIOMASS_HIGH": ("high", "Biomass, high end of its range"),
+    "PM25": ("pm25", "PM2.5 (short tons or tonnes)"),
+}
+
+
+class Summarize(Algorithm):
+    ID = "summarize"
+    TITLE = "Summarize burn plan"
+    GROUP = "Plan"
+    HELP = """Adds up piles, biomass and smoke for each treatment unit and overall, as a layer, a
+    workbook and a printable report with a map.
+
+    Run Estimate fuels first. The report prints what was assumed there, and gives hand and machine
+    piles separately.
+
+    Each pile counts in the one unit that holds its centre, and piles outside all units get a row
+    of their own. The last row is the total.
+
+    With the canopy height model, the plan also shows how much of each unit was not surveyed.
+    """
+
+    INPUT = "INPUT"
+    UNITS = "UNITS"
+    UNIT_FIELD = "UNIT_FIELD"
+    GROUP_FIELD = "GROUP_FIELD"
+    CHM = "CHM"
+    OUTPUT = "OUTPUT"
+    WORKBOOK = "WORKBOOK"
+    REPORT = "REPORT"
+
+    def declare(self) -> None:
+        self.add_layer(self.INPUT, "Piles with fuels", "From Estimate fuels.", kinds=(TABLE,))
+        self.add_layer(self.UNITS, "Treatment units", "The areas to total.", optional=True)
+        self.add_field(
+            self.UNIT_FIELD,
+            "Unit name field",
+            "Polygons of one name are one unit. Leave empty to use a field named unit or name.",
+            of=self.UNITS,
+            optional=True,
+        )
+        self.add_field(
+            self.GROUP_FIELD,
+            "Or the piles' own unit field",
+            "For a sheet that names each pile's unit, in place of a layer of units.",
+            of=self.INPUT,
+            optional=True,
+        )
+        self.add_raster(
+            self.CHM, "Canopy height model", "Shows which ground was surveyed.", optional=True
+        )
+        self.add_settings(PlanSettings)
+        self.add_layer_output(
+            self.OUTPUT, "Unit totals", "A row for each unit, then the total.", style=unit_totals
+        )
+        self.add_file_output(
+            self.WORKBOOK,
+            "Workbook",
+            "The totals by unit and pile type, and the assumptions.",
+            formats="Excel workbooks (*.xlsx)",
+            optional=True,
+        )
+        self.add_file_output(
+            self.REPORT,
+            "Burn plan report",
+            "A map, totals and assumptions, in one file that needs no other.",
+            formats=HTML,
+            optional=True,
+        )
+        for key, (_, label) in TOTALS.items():
+            self.add_number_output(key, label)
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.plan import summarize_piles
+
+        plan = summarize_piles(
+            inputs.table(self.INPUT),
+            inputs.settings(PlanSettings),
+            progress.part(0, 0.6),
+            units=inputs.layer(self.UNITS),
+            unit_field=inputs.value(self.UNIT_FIELD),
+            group_field=inputs.value(self.GROUP_FIELD),
+            chm=inputs.raster(self.CHM),
+        )
+        total = plan.total
+        outputs = {key: total[column] for key, (column, _) in TOTALS.items()}
+        if inputs.wants(self.WORKBOOK):
+            from ...core.plan import write_plan_workbook  # only this needs openpyxl
+
+            write_plan_workbook(plan, inputs.path(self.WORKBOOK))
+        if inputs.wants(self.REPORT):
+            from ...core.plan import plan_report  # only this needs matplotlib
+
+            outputs[self.REPORT] = plan_report(plan, progress.part(0.7, 1))
+        return {self.OUTPUT: plan.layer, **outputs}
