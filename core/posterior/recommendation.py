@@ -70,6 +70,14 @@ def recommend(
     )
 
 
+def recommended_point(space: Space, found: Recommendation) -> dict[str, float]:
+    """One value for every setting, by sweep column, with those that were fixed or not varied."""
+    point = {column: float(np.median(found.draws[column])) for column in space.axes}
+    if found.weight and space.shape[0] > 1:
+        point[WEIGHT] = found.weight.value
+    return point | space.prescription
+
+
 def _thinned(posterior: Posterior) -> dict[str, np.ndarray]:
     """Evenly spaced draws, so that every chain has its share."""
     count = min(posterior.draw_count, SEARCH_DRAWS)

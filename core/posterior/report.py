@@ -27,7 +27,7 @@ from .contrast import contrasts
 from .intervals import summarise
 from .model import Posterior
 from .notes import swept
-from .recommendation import Recommendation
+from .recommendation import Recommendation, recommended_point
 from .settings import RecommendSettings
 from .space import Space, axis, reach
 from .surface import threshold_surface
@@ -44,6 +44,15 @@ class _Case:
     point: dict[str, float]  # the recommended setting, by sweep column
     fixed: RecommendSettings  # with that setting's resolution and weight
 
+    @classmethod
+    def of(
+        cls, posterior: Posterior, settings: RecommendSettings, found: Recommendation
+    ) -> "_Case":
+        space = Space.of(posterior, settings)
+        point = recommended_point(space, found)
+        fixed = replace(settings, resolution=point[RESOLUTION], weight=int(point[WEIGHT]))
+        return cls(posterior, found, space, point, fixed)
+
     @property
     def question(self) -> tuple[Posterior, RecommendSettings, float, float]:
         return self.posterior, self.fixed, self.point[CONVEXITY], self.point[CIRCLE_FIT]
@@ -56,24 +65,28 @@ def recommendation_report(
     progress: Progress = SILENT,
 ) -> str:
     """The recommendation as one HTML page that needs no other file."""
-    space = Space.of(posterior, settings)
-    point = {column: float(np.median(recommendation.draws[column])) for column in space.axes}
-    if recommendation.weight and space.shape[0] > 1:
-        point[WEIGHT] = recommendation.weight.value
-    fixed = replace(settings, resolution=point[RESOLUTION], weight=int(point[WEIGHT]))
-    case = _Case(posterior, recommendation, space, point | space.prescription, fixed)
+    case = _Case.of(posterior, settings, recommendation)
     report = Report(
         "Recommended thresholds",
         f"For piles up to {amount(MAX_HEIGHT, settings.max_height)} and "
         f"{amount(MAX_AREA, settings.max_area)}, with a weight of {settings.detection_weight:g} "
         "on detection.",
     )
-    parts = [_overview, _optimum, *([] if space.moved else [_effects, _contrasts]), _source]
+    parts = [_overview, _optimum, *([] if case.space.moved else [_effects, _contrasts]), _source]
     for done, add in enumerate(parts):
         progress(done / len(parts))
         add(report, case)
     progress(1.0)
     return report.html()
+
+
+def add_effects(
+    report: Report, posterior: Posterior, settings: RecommendSettings, found: Recommendation
+) -> None:
+    """The conditional effects and the contrasts, for another report."""
+    case = _Case.of(posterior, settings, found)
+    _effects(report, case)
+    _contrasts(report, case)
 
 
 def _overview(report: Report, case: _Case) -> None:

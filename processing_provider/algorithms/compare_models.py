@@ -1,0 +1,40 @@
+from ...core.fitting.settings import CompareSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Outputs
+from ..adapter.form import HTML, TABLE
+from ..adapter.inputs import Inputs
+from .fit import OnSweepTable
+
+
+class CompareModels(OnSweepTable):
+    ID = "comparemodels"
+    TITLE = "Compare model formulas"
+    HELP = """Ranks the study's candidate formulas on a sweep of your own site.
+
+    Each formula is fitted, and scored by how well it predicts rows that are left out (PSIS-LOO).
+    The table gives that score, a stacking weight and the Bayesian R², with the best formula first.
+
+    <i>Fit a posterior</i> always uses the fullest formula. This shows if your site needs it.
+    """
+
+    OUTPUT = "OUTPUT"
+    BEST_MODEL = "BEST_MODEL"
+
+    def declare(self) -> None:
+        self.declare_table()
+        self.add_settings(CompareSettings)
+        self.add_layer_output(self.OUTPUT, "Comparison", "A row for each formula.", kind=TABLE)
+        self.add_file_output(
+            self.REPORT, "Comparison report", "The ranking, plotted.", formats=HTML, optional=True
+        )
+        self.add_number_output(self.BEST_MODEL, "Number of the best formula")
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.fitting import compare_models, comparison_report
+
+        settings = inputs.settings(CompareSettings)
+        comparison = compare_models(inputs.table(self.INPUT), settings, progress)
+        outputs = {self.OUTPUT: comparison.table, self.BEST_MODEL: comparison.table["model"][0]}
+        if inputs.wants(self.REPORT):
+            outputs[self.REPORT] = comparison_report(comparison)
+        return outputs

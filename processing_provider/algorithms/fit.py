@@ -1,0 +1,107 @@
+from qgis.core import QgsProcessingContext
+
+from ...core.errors import OutputError, SlashPilesError
+from ...core.fitting.settings import FitSettings, require_within_limit
+from ...core.posterior.settings import FILE_FILTER
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs, Parameters
+from ..adapter.form import HTML, TABLE
+from ..adapter.inputs import Inputs
+
+
+class OnSweepTable(Algorithm):
+    """An algorithm that models the table of a sweep."""
+
+    GROUP = "Tune"
+    INPUT = "INPUT"
+    REPORT = "REPORT"
+
+    def declare_table(self) -> None:
+        help = 'The table that "Sweep settings" makes, in any format.'
+        self.add_layer(self.INPUT, "Sweep table", help, kinds=(TABLE,))
+
+    def checkParameterValues(
+        self, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """Refuses an oversized table before its rows are read."""
+        accepted, message = super().checkParameterValues(parameters, context)
+        source = self.parameterAsSource(parameters, self.INPUT, context) if accepted else None
+        try:
+            if source is not None:
+                require_within_limit(source.featureCount())
+        except SlashPilesError as error:
+            return False, str(error)
+        return accepted, message
+
+
+class Fit(OnSweepTable):
+    ID = "fit"
+    TITLE = "Fit a posterior"
+    HELP = """Fits the models of accuracy to a sweep of your own site.
+
+    The result is a posterior file, which <i>Recommend thresholds</i> and the Slash Piles panel use
+    in place of the study's. It models the F-score and the errors of diameter and height. What your
+    sweep did not vary or measure is left out, and named in the log.
+
+    If the models do not converge, nothing is written. The report holds every check, and sets the
+    recommendation beside what the sweep really scored there.
+    """
+
+    POSTERIOR = "POSTERIOR"
+    COEFFICIENTS = "COEFFICIENTS"
+    INFERENCE_DATA = "INFERENCE_DATA"
+
+    def declare(self) -> None:
+        self.declare_table()
+        self.add_settings(FitSettings)
+        self.add_file_output(
+            self.POSTERIOR,
+            "Posterior",
+            "Save it to a file, to use it on another day.",
+            formats=FILE_FILTER.partition(";;")[0],
+        )
+        self.add_file_output(
+            self.REPORT,
+            "Model report",
+            "The recommendation, convergence, predictive checks, coefficients and effects.",
+            formats=HTML,
+            optional=True,
+        )
+        self.add_layer_output(
+            self.COEFFICIENTS,
+            "Coefficients",
+            "Each term's estimate, interval and diagnostics.",
+            kind=TABLE,
+            optional=True,
+        )
+        self.add_file_output(
+            self.INFERENCE_DATA,
+            "Draws for ArviZ",
+            "The chains and the table, for arviz.from_netcdf.",
+            formats="NetCDF files (*.nc)",
+            optional=True,
+        )
+        self.parameterDefinition(self.INFERENCE_DATA).setCreateByDefault(False)  # type: ignore[attr-defined]
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.fitting import fit_sweep, to_inference_data
+        from ...core.fitting.verdict import Verdict
+        from ...core.posterior import save_posterior
+
+        fitted = 0.75 if inputs.wants(self.REPORT) else 1
+        settings = inputs.settings(FitSettings)
+        fit = fit_sweep(inputs.table(self.INPUT), settings, progress.part(0, fitted))
+        save_posterior(fit.posterior, inputs.path(self.POSTERIOR))
+        if warning := Verdict.of(fit, progress.part(fitted, fitted)).warning:
+            progress.warn(warning)
+        if inputs.wants(self.INFERENCE_DATA):
+            try:
+                to_inference_data(fit).to_netcdf(str(inputs.path(self.INFERENCE_DATA)))
+            except OSError as error:
+                raise OutputError(f"Cannot write the draws for ArviZ: {error}") from error
+        outputs: Outputs = {self.COEFFICIENTS: fit.coefficients}
+        if inputs.wants(self.REPORT):
+            from ...core.fitting import fit_report
+
+            outputs[self.REPORT] = fit_report(fit, progress.part(fitted, 1))
+        return outputs
