@@ -86,7 +86,7 @@ def add_prediction(
     report: Report, prediction: Prediction, scores: Mapping[str, float | None]
 ) -> None:
     report.section("Achieved and predicted")
-    report.paragraph(f"The piles were said to be found with: {in_words(prediction.setting)}.")
+    report.paragraph(f"The settings given: {in_words(prediction.setting)}.")
     report.note(prediction.whose)
     for refusal in prediction.refusals:
         report.note(refusal, warning=True)
