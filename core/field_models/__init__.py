@@ -1,0 +1,1 @@
+"""Models of field data, and the metrics and resampling schemes that every validation shares."""
