@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +11,7 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_scalar
 
 from .errors import InputError
-
-BLANKS = {"", "na", "n/a", "nan", "null"}
+from .sheet_layout import BLANKS, HEADINGS_HINT, spelled_as
 
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -20,11 +20,8 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. ])\d{3}((?P=mark)\d{3})*(?
 
 
 def find_field(frame: pd.DataFrame, name: str) -> str | None:
-    """The frame's own spelling of a field name, in any letter case. An exact match wins."""
-    if name in frame.columns:
-        return name
-    wanted = name.strip().casefold()
-    return next((own for own in frame.columns if str(own).strip().casefold() == wanted), None)
+    """The frame's own spelling of a field name."""
+    return spelled_as(name, list(frame.columns))
 
 
 def require_field(frame: pd.DataFrame, name: str, role: str) -> str:
@@ -37,7 +34,7 @@ def require_field(frame: pd.DataFrame, name: str, role: str) -> str:
 
 def field_list(frame: pd.DataFrame) -> str:
     names = ", ".join(str(own) for own, kind in frame.dtypes.items() if kind != "geometry")
-    return f"Its fields are: {names or 'none'}."
+    return f"Its fields are: {names or 'none'}. {HEADINGS_HINT}"
 
 
 def field_numbers(frame: pd.DataFrame, name: str, role: str, unit: str = "") -> np.ndarray:
@@ -83,9 +80,11 @@ def bad_value(
 ) -> InputError:
     """The error for the first row that is `wrong`."""
     row = int(np.argmax(wrong))
-    value = _text(frame[field].iloc[row])
+    value, key = _text(frame[field].iloc[row]), find_field(frame, "pile_id")
+    pile = f" ({key} {_text(frame[key].iloc[row])})" if key else ""
     return InputError(
-        f'Row {row + 1} of the {role} layer has "{value}" in the field "{field}", {problem}'
+        f'Row {frame.index[row] + 1} of the {role} layer{pile} has "{value}" in the field '
+        f'"{field}", {problem}'
     )
 
 
@@ -98,6 +97,7 @@ def _text(value: Any) -> str:
 
 
 def _measurement(text: str) -> float:
+    text = unicodedata.normalize("NFKC", text)
     if _AMBIGUOUS.fullmatch(text):
         raise ValueError(
             f"which is ambiguous. Write {text.replace(',', '.')} or {text.replace(',', '')}."

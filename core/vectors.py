@@ -11,14 +11,29 @@ from geopandas import GeoDataFrame
 from pyproj import CRS
 
 from .errors import InputError
+from .progress import SILENT, Progress
+from .review import REVIEW_FIELD, without_rejected
+from .sheet_layout import layout_of
 
 VectorLike: TypeAlias = GeoDataFrame | str | os.PathLike[str]
 
 
-def read_rows(layer: pd.DataFrame | VectorLike) -> pd.DataFrame:
+def read_rows(layer: pd.DataFrame | VectorLike, progress: Progress = SILENT) -> pd.DataFrame:
     """The layer as a frame numbered from 0. It need not have geometry or a CRS."""
     frame = layer if isinstance(layer, pd.DataFrame) else gpd.read_file(layer)
+    if frame is not layer and not isinstance(frame, GeoDataFrame):  # a sheet
+        cells = frame.to_numpy(object, na_value=None).T.tolist()
+        layout = layout_of(list(frame.columns), cells, [False] * len(frame), progress)
+        frame = frame.set_axis(layout.names, axis=1).iloc[list(layout.rows)]
     return frame.reset_index(drop=True)
+
+
+def counted_rows(frame: pd.DataFrame, progress: Progress) -> pd.DataFrame:
+    """As `without_rejected`, but each row keeps its number, so that a message can name it."""
+    reviews = [name for name in frame.columns if str(name).lower() == REVIEW_FIELD]
+    if not reviews:
+        return frame
+    return frame.loc[without_rejected(frame[reviews].reset_index(), progress).iloc[:, 0].to_numpy()]
 
 
 def read_frame(layer: VectorLike, role: str) -> GeoDataFrame:

@@ -9,8 +9,7 @@ from ..errors import InputError
 from ..field_values import field_numbers, find_field
 from ..measures import US_CUSTOMARY
 from ..progress import SILENT, Progress
-from ..review import without_rejected
-from ..vectors import read_rows, with_fields
+from ..vectors import counted_rows, read_rows, with_fields
 from . import equations as eq
 from . import names
 from .cautions import cautions_of
@@ -32,7 +31,7 @@ def estimate_fuels(
     progress: Progress = SILENT,
 ) -> pd.DataFrame:
     """The piles that were not rejected in review, with their own fields and those of the fuel."""
-    frame = without_rejected(read_rows(piles), progress)
+    frame = counted_rows(read_rows(piles, progress), progress)
     progress(0.1)
     fields = fuel_fields(frame, settings, progress)
     if len(frame) and np.isnan(fields["biomass_kg"]).all():
@@ -40,7 +39,7 @@ def estimate_fuels(
     for name in OFTEN_FORGOTTEN:
         if not getattr(settings, f"{name}_field") and (field := find_field(frame, name)):
             progress.warn(f'The field "{field}" is not used. Choose it as {name.upper()}_FIELD.')
-    result = with_fields(frame, fields)
+    result = with_fields(frame, fields).reset_index(drop=True)
     for caution in cautions_of(result):
         progress.warn(caution)
     progress(1)

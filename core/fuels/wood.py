@@ -78,9 +78,9 @@ def _codes() -> dict[str, int]:
     spellings = (table.index.astype(str), table["latin_name"], table["common_name"])
     return {
         words_of(name).removesuffix(ending): code
+        for ending in (" spp", "")  # "spruce" is the genus, but "Douglas-fir" the species
         for column in spellings
         for code, name in zip(table.index, column, strict=True)
-        for ending in ("", " spp")
     }
 
 

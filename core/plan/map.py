@@ -1,6 +1,6 @@
 """The plan's map: units, piles by type, and the ground that was not surveyed."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -50,13 +50,13 @@ class PlanMap:
         size = float(np.clip(110 / np.sqrt(len(types) + 1), 1.2, 6))
         for name, marker in MARKERS.items():
             if len(xy := self.piles[types == name]):
-                style = {"color": TYPE_COLOURS[name], "markersize": size, "markeredgewidth": 0}
-                axes.plot(*xy.T, marker, label=f"{name} piles ({len(xy):,})", **style)
+                label, colour = f"{name} piles ({len(xy):,})", TYPE_COLOURS[name]
+                axes.plot(*xy.T, marker, label=label, color=colour, markersize=size, mew=0)
         axes.set_aspect("equal", adjustable="datalim")
         unit = self.plan.system.length.label
         axes.set(xlabel=f"East ({unit})", ylabel=f"North ({unit})")
         if axes.get_legend_handles_labels()[0]:
-            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncol": 3}
+            place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncol": 3}
             axes.legend(frameon=False, markerscale=7 / size, fontsize=9, **place)
 
     def corner_in_degrees(self) -> str:

@@ -50,7 +50,7 @@ def _overview(report: Report, plan: BurnPlan) -> None:
     report.headline(
         {
             "Piles": f"{total['piles']:,}",
-            f"{volume.capitalize()} volume ({plan.system.volume.label})": _short(total[volume]),
+            f"Volume ({plan.system.volume.label})": _short(total[volume]),
             f"Biomass ({mass})": _short(total["biomass"]),
             f"Burned ({mass})": _short(total["burned"]),
             f"PM2.5 ({mass})": _short(total["pm25"]),

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ class BurnPlan:
     fuels: pd.DataFrame
     rejected: int
     units: Units | None = None
-    crs: object = None
+    crs: Any = None
     positions: np.ndarray | None = None  # of the piles, in `crs`
     footprint: Footprint | None = None
     by_unit: pd.DataFrame = field(default_factory=pd.DataFrame)  # ends with the total
@@ -70,7 +71,7 @@ def summarize_piles(
     """`piles` come from `estimate_fuels`. A `group_field` of theirs can stand in for `units`."""
     if units is not None and group_field:
         raise SettingsError("Give either a unit layer or the piles' own unit field, not both.")
-    given = read_rows(piles)
+    given = read_rows(piles, progress)
     frame = without_rejected(given, progress)
     plan = BurnPlan(settings.system, fuel_table(frame), len(given) - len(frame))
     plan.cautions += cautions_of(plan.fuels)

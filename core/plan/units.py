@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import shapely
 from geopandas import GeoDataFrame
+from pyproj import CRS
 
 from ..errors import InputError
 from ..field_values import field_texts, find_field, require_field
 from ..projection import MetricPlane
+from ..report.text import xml_safe
 from ..vectors import polygons_of
 
 NAME_FIELDS = ("unit", "unit_name", "unit_id", "name")
@@ -23,7 +25,7 @@ class Units:
     names: list[str]
     drawn: np.ndarray  # in the layer's CRS, as the user drew them
     own: np.ndarray  # the same, less what earlier units hold
-    crs: object
+    crs: CRS
     plane: MetricPlane
 
     @classmethod
@@ -78,7 +80,8 @@ class Units:
 
 def named_groups(frame: pd.DataFrame, field: str, role: str) -> tuple[np.ndarray, list[str]]:
     """Each row's group, and the groups' names as first written. Letter case does not part them."""
-    texts = np.array(field_texts(frame[require_field(frame, field, role)]), object)
+    written = field_texts(frame[require_field(frame, field, role)])
+    texts = np.array([xml_safe(text) for text in written], object)
     texts[texts == ""] = UNNAMED
     codes, _ = pd.factorize(np.array([text.casefold() for text in texts], object))
     return codes, texts[np.unique(codes, return_index=True)[1]].tolist()

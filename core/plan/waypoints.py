@@ -13,8 +13,7 @@ from ..field_values import field_texts, find_field, require_field
 from ..fuels.names import PILE_TYPES, TYPE_FIELD
 from ..measures import UnitSystem
 from ..progress import SILENT, Progress
-from ..review import without_rejected
-from ..vectors import VectorLike, positions_of, read_frame
+from ..vectors import VectorLike, counted_rows, positions_of, read_frame
 from .settings import PlanSettings
 from .waypoint_files import Waypoint, writer_for
 
@@ -33,7 +32,7 @@ def export_waypoints(
 ) -> int:
     """Writes the format that the path's extension names. Returns the number of waypoints."""
     write = writer_for(Path(path))
-    frame = without_rejected(read_frame(piles, "pile"), progress)
+    frame = counted_rows(read_frame(piles, "pile"), progress)
     if frame.crs.geodetic_crs is None:
         raise InputError(
             f"The piles are on a local grid ({frame.crs.name}), which has no latitude or "
@@ -50,7 +49,7 @@ def export_waypoints(
     if (unplaced := np.isnan(xy[:, 0])).any():
         progress.warn(
             f"Piles left out for having no position: {unplaced.sum():,} "
-            f"(the first is row {unplaced.argmax() + 1})."
+            f"(the first is row {frame.index[unplaced][0] + 1})."
         )
     frame, places = frame[~unplaced], xy[~unplaced].tolist()
     names = _names(frame, name_field, places, progress)

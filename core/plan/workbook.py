@@ -21,10 +21,8 @@ def write_plan_workbook(plan: BurnPlan, path: str | os.PathLike[str]) -> None:
         book.sheet(title, *as_page(totals, plan.system), np.flatnonzero(totals["row"] == TOTAL))
     book.sheet("Assumptions", assumptions_of(plan))
     caption, factors = emission_factors(plan.system)
-    book.sheet("Emission factors", factors)
+    book.sheet("Emission factors", factors.rename(columns={"Quality": caption}))
     notes = [("Caution", line) for line in plan.cautions]
-    notes += [
-        ("Method", line) for line in [*method_of(plan), f"{caption}, are on their own sheet."]
-    ]
+    notes += [("Method", line) for line in method_of(plan)]
     book.sheet("Notes", pd.DataFrame(notes, columns=["Kind", "Note"]))
     book.save(path)

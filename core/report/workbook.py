@@ -1,8 +1,8 @@
 """An XLSX workbook of tables, ready to read and print. Every string stays plain text."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+import textwrap
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 from openpyxl import Workbook as Book
@@ -12,8 +12,10 @@ from openpyxl.utils import get_column_letter
 from ..errors import OutputError
 from .text import xml_safe
 
-NARROWEST, WIDEST = 11, 70  # characters
-_BOLD, _SHADE = Font(bold=True), PatternFill("solid", fgColor="E3ECE8")
+NARROWEST, WIDEST = 13, 70  # characters
+LINE_POINTS = 15
+ONE_PAGE_COLUMNS = 10
+_BOLD, _SHADE = Font("Calibri", 11, bold=True), PatternFill("solid", fgColor="E3ECE8")
 _LEFT = Alignment(wrap_text=True, vertical="top")
 _RIGHT = Alignment(wrap_text=True, vertical="top", horizontal="right")
 
@@ -28,18 +30,21 @@ class Workbook:
         title: str,
         frame: pd.DataFrame,
         decimals: Mapping[str, int] | None = None,
-        bold_rows: Any = (),
+        bold_rows: Iterable[int] = (),
     ) -> None:
         """Numbers keep their precision: `decimals` only sets how a column is shown."""
         sheet, bold = self._book.create_sheet(title), set(bold_rows)
+        lines: dict[int, int] = {}
         for column, (heading, values) in enumerate(frame.items(), 1):
             cells = values.to_numpy(object, na_value=None).tolist()
             texts = [value for value in cells if isinstance(value, str)]
+            width = min(max([NARROWEST, *(len(text) + 2 for text in texts)]), WIDEST)
             places = (decimals or {}).get(str(heading))
             for row, value in enumerate([str(heading), *cells]):
                 cell = sheet.cell(row + 1, column)
                 if isinstance(value, str):
                     cell.value = xml_safe(value)
+                    lines[row] = max(lines.get(row, 1), len(textwrap.wrap(value, width - 2)))
                     cell.data_type = "s"  # or "=1+1" would be a formula
                     cell.alignment = _LEFT if texts else _RIGHT
                 else:
@@ -48,8 +53,12 @@ class Workbook:
                         cell.number_format = ("#,##0." + "0" * places).rstrip(".")
                 if row == 0 or row - 1 in bold:
                     cell.font, cell.fill = _BOLD, _SHADE
-            width = max([NARROWEST, *(len(text) + 2 for text in texts)])
-            sheet.column_dimensions[get_column_letter(column)].width = min(width, WIDEST)
+            sheet.column_dimensions[get_column_letter(column)].width = width
+        # Not every spreadsheet program fits a row to its wrapped text.
+        for row, count in lines.items():
+            sheet.row_dimensions[row + 1].height = LINE_POINTS * count
+        if frame.shape[1] <= ONE_PAGE_COLUMNS:
+            sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
         sheet.freeze_panes = "B2"
         sheet.print_title_rows, sheet.print_title_cols = "1:1", "A:A"
         sheet.page_setup.orientation = "landscape"

@@ -1,7 +1,7 @@
 """Features as plain data, which can cross threads. `frames` converts it for the core."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
@@ -21,8 +21,10 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from ...core.progress import SILENT, Progress
+from ...core.sheet_layout import Layout, layout_of
 
 CHECK_EVERY = 1000  # features between looks at the cancel button
+NULLS = {QVariant, QgsUnsetAttributeValue}  # only a null stays wrapped in a QVariant
 
 
 @dataclass(frozen=True)
@@ -57,23 +59,45 @@ class Table:
 
 
 def read_table(source: QgsFeatureSource, progress: Progress = SILENT) -> Table:
-    """Every feature of a layer or a Processing source, with curves as short lines."""
+    """Every feature of a layer or a Processing source, with curves as short lines.
+
+    A table or a layer of points may be a sheet, so its title, blank rows and totals are left out.
+    """
+    table = every_row(source, progress)
+    kind = QgsWkbTypes.geometryType(table.wkb_type)
+    if kind not in (Qgis.GeometryType.Null, Qgis.GeometryType.Point):
+        return table
+    layout = layout_of_table(table, progress)
+    columns = [Column(c.field, [c.values[row] for row in layout.rows]) for c in table.columns]
+    for column, name in zip(columns, layout.names, strict=True):
+        column.field.setName(name)
+    return replace(table, columns=columns, geometries=[table.geometries[r] for r in layout.rows])
+
+
+def layout_of_table(table: Table, progress: Progress = SILENT) -> Layout:
+    placed = [wkb is not None for wkb in table.geometries]
+    return layout_of(table.fields.names(), [c.values for c in table.columns], placed, progress)
+
+
+def every_row(source: QgsFeatureSource, progress: Progress = SILENT) -> Table:
     if isinstance(source, QgsProcessingFeatureSource):
         # QGIS's check throws past Python's handlers. The core repairs invalid polygons instead.
         unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         features = source.getFeatures(QgsFeatureRequest(), unchecked)
     else:
         features = source.getFeatures()
-    rows, geometries = [], []
+    # One flat list: a list for each row would keep the garbage collector busy.
+    cells: list[Any] = []
+    geometries, fields = [], source.fields().toList()
     for number, feature in enumerate(features):
         if number % CHECK_EVERY == 0:
             progress.check()
-        rows.append(feature.attributes())
+        cells += feature.attributes()
         geometries.append(_wkb(feature.geometry()))
     return Table(
         [
-            Column(QgsField(field), _plain(field, [row[index] for row in rows]))
-            for index, field in enumerate(source.fields().toList())
+            Column(QgsField(field), _plain(field, cells[index :: len(fields)]))
+            for index, field in enumerate(fields)
         ],
         geometries,
         QgsWkbTypes.linearType(source.wkbType()),
@@ -100,9 +124,10 @@ def features_of(table: Table, progress: Progress = SILENT) -> Iterator[QgsFeatur
 
 
 def _plain(field: QgsField, values: list[Any]) -> list[Any]:
-    # Only a null stays wrapped in a QVariant.
-    values = [None if isinstance(v, QVariant | QgsUnsetAttributeValue) else v for v in values]
-    if field.isNumeric():
+    kinds = set(map(type, values))
+    if kinds & NULLS:
+        values = [None if type(value) in NULLS else value for value in values]
+    if str in kinds and field.isNumeric():
         return [_number(field, v) if isinstance(v, str) else v for v in values]
     return values
 

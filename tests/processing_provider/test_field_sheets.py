@@ -1,10 +1,13 @@
 import csv
+import math
 
 import openpyxl
 import pytest
 from qgis import processing
 from qgis.core import QgsField, QgsProcessingException, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType, QUrl
+
+from slashpiles.core.fuels import estimate_fuels
 
 HEIGHTS = [1.25, None, 2.5]
 
@@ -115,3 +118,97 @@ def test_formulas_stay_text_in_a_csv_output(exported, tmp_path):
 def test_formulas_stay_text_in_an_xlsx_output(exported, tmp_path):
     cell = openpyxl.load_workbook(exported(tmp_path / "out.xlsx", ["=1+1"])).active["A2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+@pytest.mark.parametrize("position", [[None, None], [1_440_000, 12_960_000]])
+def test_a_totals_row_is_not_a_reference_pile(run, site, rows, tmp_path, position):
+    lines = [[*row, None] for row in rows] + [[*position, 3.75, None]]
+    named = [[name, *line] for name, line in zip(["a", "b", "c", "Total"], lines, strict=True)]
+    path = tmp_path / "sheet.csv"
+    delimited(path, named, ("name", "x", "y", "height", "note"))
+    sheet = QgsVectorLayer(
+        f"{path.as_uri()}?xField=x&yField=y&crs=EPSG:32613", "s", "delimitedtext"
+    )
+    result = run("assess", INPUT=site["REFERENCE"], REFERENCE=sheet)
+    assert (result["TP"], result["FN"]) == (3, 0)
+
+
+def test_an_infinite_coordinate_names_its_row(heights_read, rows, tmp_path):
+    rows[1][0] = "inf"
+    with pytest.raises(QgsProcessingException, match=r"Row 2 .* infinite coordinate"):
+        heights_read(delimited(tmp_path / "sheet.csv", rows))
+
+
+def with_line_endings(path, rows, endings):
+    sheet = delimited(path, [[*row, '"a\nb"'] for row in rows], ("x", "y", "height", "note"))
+    lines = path.read_text().replace("a\nb", "ab").split("\n")
+    text = "".join(line + ending for line, ending in zip(lines, endings, strict=True))
+    path.write_bytes(text.replace("ab", "a\nb").encode())
+    return QgsVectorLayer(sheet.source(), "crew", "delimitedtext")
+
+
+@pytest.mark.parametrize("endings", [["\r\n"] * 4, ["\n", "\r\n", "\n", "\r\n"]])
+def test_line_endings_that_qgis_reads_are_accepted(heights_read, rows, tmp_path, endings):
+    assert heights_read(with_line_endings(tmp_path / "sheet.csv", rows, endings)) == HEIGHTS
+
+
+def test_line_endings_that_make_qgis_join_rows_are_named(heights_read, rows, tmp_path):
+    sheet = with_line_endings(tmp_path / "sheet.csv", rows, ["\r\n", "\n", "\r\n", "\n"])
+    with pytest.raises(QgsProcessingException, match="two kinds of line ending"):
+        heights_read(sheet)
+
+
+HEADINGS = ["Pile", "Pile Type", "Height (ft)", "Diameter (ft)"]
+CREW = [[1, "Hand Pile", 6.5, 9], [2, "Mechanical", 12, 30.5], [3, "hand", 5, 8], [4, "H", 7, 10]]
+BLANK = [None] * 4
+LAYOUTS = {
+    "plain": [HEADINGS, *CREW],
+    "title": [["Unit 7 piles", None, None, None], BLANK, HEADINGS, *CREW],
+    "offset": [[None] * 5] + [[None, *row] for row in [HEADINGS, *CREW]],
+    "grouped headings": [["Which", None, "Size", None], HEADINGS, *CREW],
+    "row of units": [HEADINGS, [None, None, "ft", "ft"], *CREW],
+    "blank rows": [HEADINGS, *CREW[:2], BLANK, *CREW[2:], BLANK, BLANK],
+    "totals": [HEADINGS, *CREW, BLANK, ["Total:", None, 30.5, 57.5], ["Average", None, 7.6, 14.4]],
+    "subtotals": [HEADINGS, *CREW[:2], ["Unit 1 total", None, 18.5, 39.5], *CREW[2:]],
+    "bare sums": [HEADINGS, *CREW, [None, None, 30.5, 57.5]],
+    "text": [HEADINGS] + [[str(cell) for cell in row] for row in CREW],
+    "units in cells": [HEADINGS] + [[*row[:2], f"{row[2]} ft", f"{row[3]}'"] for row in CREW],
+}
+
+
+def saved(path, lines):
+    if path.suffix == ".csv":
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows(lines)
+    else:
+        book = openpyxl.Workbook()
+        for line in lines:
+            book.active.append(line)
+        book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_crew_s_sheet_gives_the_same_piles_in_any_layout(run, column, tmp_path, layout, suffix):
+    path = saved(tmp_path / f"crew{suffix}", LAYOUTS[layout])
+    volumes = pytest.approx([math.pi * h * d**2 / 8 * 0.3048**3 for *_, h, d in CREW])
+    piles = run("fuels", INPUT=path)["OUTPUT"]
+    assert column(piles, "gross_m3") == volumes
+    assert set(column(piles, "used_rule")) == {"The field Pile Type"}
+    assert estimate_fuels(path)["gross_m3"].tolist() == volumes
+
+
+def test_a_row_that_is_left_out_is_in_the_log(run, listener, tmp_path):
+    run("fuels", heard := listener(), INPUT=saved(tmp_path / "crew.csv", LAYOUTS["subtotals"]))
+    assert "Rows left out as totals of the others: 1 (row 3)." in heard.lines
+
+
+def test_total_as_an_ordinary_value_is_not_a_totals_row(run, tmp_path):
+    lines = [["burn", "height_m", "diameter_m"], ["total", 1, 2], ["part", 1, 2], ["total", 2, 4]]
+    assert run("fuels", INPUT=saved(tmp_path / "crew.csv", lines))["COUNT"] == 3
+
+
+def test_a_line_that_hides_the_headings_is_named_as_the_cause(run, tmp_path):
+    with pytest.raises(QgsProcessingException, match=r"sep=.*delete the lines above"):
+        run("fuels", INPUT=saved(tmp_path / "crew.csv", [["sep=", None], HEADINGS, *CREW]))

@@ -1,0 +1,136 @@
+import re
+
+import geopandas as gpd
+import openpyxl
+import pandas as pd
+import pytest
+import shapely
+
+from slashpiles.core.errors import InputError, OutputError, SettingsError
+from slashpiles.core.fuels import FuelSettings, estimate_fuels
+from slashpiles.core.plan import PlanSettings, plan_report, summarize_piles, write_plan_workbook
+
+METRIC = PlanSettings(unit_system=1)
+NAMES = ["=1+1", "<script>\x07", "Empty"]
+
+
+def frame(shapes, **fields):
+    layer = gpd.GeoDataFrame(fields, geometry=gpd.GeoSeries(shapes), crs="EPSG:32613")
+    return layer.set_geometry(layer.translate(500_000, 4_300_000))
+
+
+@pytest.fixture
+def units():
+    """A hectare each. The second overlaps the first by a fifth."""
+    return frame([shapely.box(x, 0, x + 100, 100) for x in (0, 80, 300)], name=NAMES)
+
+
+@pytest.fixture
+def piles():
+    """In the first unit, the overlap, on its edge, in the second, outside, and nowhere."""
+    points = [*shapely.points([10, 90, 100, 150, 250], 50), None]
+    sizes = {"height_m": [2, 2, 2, 4, 2, None], "diameter_m": [3, 3, 4, 10, 3, 3]}
+    return estimate_fuels(frame(points, **sizes), FuelSettings(species=0, consumed=85))
+
+
+def test_each_pile_and_each_hectare_counts_once(piles, units):
+    rows = summarize_piles(piles, METRIC, units=units).layer
+    assert rows.unit.tolist() == [
+        "=1+1",
+        "<script>",
+        "Empty",
+        "Outside all units",
+        "No position",
+        "All piles",
+    ]
+    assert rows.piles.tolist() == [3, 1, 0, 1, 1, 6]
+    assert rows.area_ha.dropna().tolist() == pytest.approx([1, 0.8, 1, 2.8])
+    assert rows.piles_ha.iloc[-1] == pytest.approx(4 / 2.8)
+    assert rows.biomass_t.iloc[-1] == pytest.approx(piles.biomass_kg.sum() / 1000)
+    sums = [name for name in rows if re.search(r"_t$|(gross|net)_m3|hand|machine|unsized", name)]
+    assert len(sums) == 18
+    assert rows[sums][:-1].sum().tolist() == pytest.approx(rows[sums].iloc[-1].tolist())
+
+
+def test_the_pile_types_add_up_to_the_total(piles, units):
+    plan = summarize_piles(piles, METRIC, units=units)
+    types = plan.by_type[plan.by_type.row == "total"]
+    assert types.piles.tolist() == [5, 1]
+    assert types.biomass.sum() == pytest.approx(piles.biomass_kg.sum())
+
+
+def test_us_customary_units(piles, units):
+    us, metric = (
+        summarize_piles(piles, PlanSettings(n), units=units).layer.iloc[0] for n in (0, 1)
+    )
+    assert us.area_ac / metric.area_ha == pytest.approx(2.471054)
+    assert us.gross_yd3 / metric.gross_m3 == pytest.approx(1.307951)
+    assert us.pm25_tn / metric.pm25_t == pytest.approx(1.102311)
+    assert us.tn_per_ac == pytest.approx(us.biomass_tn / us.area_ac)
+    assert max(map(len, [*us.index, *metric.index, *piles.columns])) <= 10
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "EPSG:2232"])
+def test_units_in_another_crs_have_true_areas(piles, units, crs):
+    rows = summarize_piles(piles.drop(index=2), METRIC, units=units.to_crs(crs)).layer
+    assert rows.piles.tolist()[:3] == [2, 1, 0]
+    assert rows.area_ha[0] == pytest.approx(1, rel=0.002)
+
+
+def test_polygons_of_one_name_are_one_unit(piles, units):
+    rows = summarize_piles(piles, METRIC, units=units.assign(name=["A", "a ", None])).layer
+    assert (rows.unit.tolist()[:2], rows.piles[0]) == (["A", "Unnamed"], 4)
+
+
+def test_a_sheet_can_name_its_own_units(piles):
+    sheet = pd.DataFrame(piles.drop(columns="geometry")).assign(block=[7.0, 7, 8, 8, 8, None])
+    plan = summarize_piles(sheet, group_field="Block")
+    assert plan.layer[["unit", "piles"]].to_numpy().T.tolist() == [
+        ["7", "8", "Unnamed", "All piles"],
+        [2, 3, 1, 6],
+    ]
+    assert "<img" not in plan_report(plan)
+
+
+def test_piles_rejected_after_the_estimate_are_left_out_and_the_report_says_so(piles):
+    plan = summarize_piles(piles.assign(review=["rejected"] + [None] * 5))
+    assert plan.total["piles"] == 5
+    assert "rejected in review: 1" in plan_report(plan)
+
+
+def test_the_report_prints_assumptions_and_cautions_and_keeps_names_as_text(piles, units):
+    page = plan_report(summarize_piles(piles, METRIC, units=units))
+    for text in ("Douglas-fir", "450 kg/m³", "85%", "height_m in metres", "machine above 25 m3"):
+        assert text in page
+    for text in ("no size", "overlap by 0.2 ha", "&lt;script&gt;", "data:image/png"):
+        assert text in page
+    assert "<script>" not in page
+
+
+def test_the_workbook_holds_numbers_as_numbers_and_names_as_text(piles, units, tmp_path):
+    write_plan_workbook(summarize_piles(piles, METRIC, units=units), tmp_path / "plan.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "plan.xlsx")
+    assert (book["Units"]["A2"].value, book["Units"]["A2"].data_type) == ("=1+1", "s")
+    total = dict(zip(*list(book["Units"].values)[:: book["Units"].max_row - 1], strict=True))
+    assert total["Biomass (t)"] == pytest.approx(piles.biomass_kg.sum() / 1000)
+    assert ("Packing", "Not used", "20%") in book["Assumptions"].values
+
+
+def test_a_long_table_still_ends_with_its_total(piles):
+    many = piles.iloc[[0] * 300].assign(block=range(300))
+    page = plan_report(summarize_piles(many, group_field="block"))
+    assert re.search(r'All piles</td><td class="number">300<', page)
+    assert "first 199 of 300" in page
+
+
+def test_bad_input_names_its_cause(piles, units, tmp_path):
+    with pytest.raises(InputError, match="Run Estimate fuels"):
+        summarize_piles(units)
+    with pytest.raises(InputError, match="do not overlap"):
+        summarize_piles(piles, units=units.set_crs("EPSG:32612", allow_override=True))
+    with pytest.raises(InputError, match="GROUP_FIELD"):
+        summarize_piles(pd.DataFrame(piles.drop(columns="geometry")), units=units)
+    with pytest.raises(SettingsError, match="not both"):
+        summarize_piles(piles, units=units, group_field="fuel_type")
+    with pytest.raises(OutputError, match=r"end in \.xlsx"):
+        write_plan_workbook(summarize_piles(piles), tmp_path / "plan.csv")
