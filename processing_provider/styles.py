@@ -8,11 +8,13 @@ from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsColorRampShader,
     QgsFillSymbol,
+    QgsHillshadeRenderer,
     QgsRasterLayer,
     QgsRasterShader,
     QgsRendererCategory,
     QgsSingleBandPseudoColorRenderer,
     QgsSingleSymbolRenderer,
+    QgsUnitTypes,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QColor
@@ -65,6 +67,15 @@ def heights(layer: QgsRasterLayer) -> None:
     renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
     renderer.setClassificationMin(low)
     renderer.setClassificationMax(high)
+    layer.setRenderer(renderer)
+
+
+def terrain(layer: QgsRasterLayer) -> None:
+    """Shaded relief, in which a pile that was taken for ground stands out."""
+    renderer = QgsHillshadeRenderer(layer.dataProvider(), 1, 315, 45)
+    # Elevations are metres, whatever the map's unit.
+    metres = Qgis.DistanceUnit.Meters
+    renderer.setZFactor(QgsUnitTypes.fromUnitToUnitFactor(metres, layer.crs().mapUnits()))
     layer.setRenderer(renderer)
 
 

@@ -14,6 +14,7 @@ from qgis.core import (
 from ...core.errors import InputError
 from ...core.progress import SILENT, Progress
 from ...core.settings import Settings
+from .clouds import cloud_file
 from .rasters import raster_file
 from .sheets import require_every_row
 from .sources import layer_behind
@@ -106,6 +107,8 @@ class ParameterReader:
         match kind:
             case "raster":
                 return raster_file(_loaded(algorithm.parameterAsRasterLayer(*arguments), given))
+            case "pointcloud":
+                return cloud_file(given, self.context)
             case "multilayer":
                 layers: list[Any] = algorithm.parameterAsLayerList(*arguments)
                 return [raster_file(layer) for layer in layers]

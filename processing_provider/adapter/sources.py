@@ -15,6 +15,8 @@ from qgis.core import (
     QgsProviderRegistry,
 )
 
+from .clouds import cloud_file
+
 
 @dataclass(frozen=True)
 class Source:
@@ -28,10 +30,13 @@ def input_sources(
 ) -> Iterator[Source]:
     for parameter in algorithm.parameterDefinitions():
         key, kind = parameter.name(), parameter.type()
-        if kind in ("source", "vector", "raster", "pointcloud", "layer"):
+        if kind in ("source", "vector", "raster", "layer"):
             layer = layer_behind(parameter, parameters.get(key), context)
             if layer is not None:
                 yield source_of(layer)
+        elif kind == "pointcloud":
+            cloud = cloud_file(parameters.get(key), context)
+            yield Source(cloud.name, {Path(cloud.path), *cloud.members()}, {})
         elif kind == "multilayer":
             yield from map(source_of, algorithm.parameterAsLayerList(parameters, key, context))
         elif kind == "file" and (name := algorithm.parameterAsFile(parameters, key, context)):

@@ -1,0 +1,118 @@
+"""Points from LAS files. PDAL interprets the CRS and decompresses; numpy reads plain records."""
+
+import json
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+
+from ..errors import InputError
+from ..progress import Progress
+from .pdal import damaged, run_pdal
+
+POINTS_IN_MEMORY = 250_000
+GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
+SHORTEST_RECORD = 20
+
+
+@dataclass(frozen=True)
+class LasFile:
+    """The header, as the ASPRS specification lays it out for versions 1.0 to 1.4."""
+
+    path: Path
+    count: int
+    first_byte: int
+    record_bytes: int
+    point_format: int
+    is_compressed: bool
+    scale: tuple[float, ...]
+    offset: tuple[float, ...]
+    middle: tuple[float, float]
+
+    @classmethod
+    def open(cls, path: Path) -> "LasFile":
+        try:
+            with path.open("rb") as file:
+                header = file.read(375).ljust(375, b"\0")
+                if header[:4] != b"LASF":
+                    raise InputError(
+                        f"{path.name} is not a LAS, LAZ or COPC file. Export the cloud as one."
+                    )
+                first_byte, kind, record_bytes, count = struct.unpack_from("<I4xBHI", header, 96)
+                file.seek(first_byte)
+                chunk_table = int.from_bytes(file.read(8), "little", signed=True)
+        except OSError as error:
+            raise damaged(path.name, str(error.strerror).lower()) from error
+        if header[25] >= 4:
+            count = struct.unpack_from("<Q", header, 247)[0] or count
+        scale, offset, bounds = (
+            struct.unpack_from(layout, header, at)
+            for layout, at in (("<3d", 131), ("<3d", 155), ("<4d", 179))
+        )
+        is_compressed = kind >= 64
+        end = (
+            max(chunk_table, first_byte) + 8 if is_compressed else first_byte + count * record_bytes
+        )
+        if path.stat().st_size < end or record_bytes < SHORTEST_RECORD:
+            raise damaged(path.name, "it is cut short")
+        middle = (bounds[0] + bounds[1]) / 2, (bounds[2] + bounds[3]) / 2
+        return cls(
+            path, count, first_byte, record_bytes, kind % 64, is_compressed, scale, offset, middle
+        )
+
+    def crs(self, progress: Progress) -> str:
+        """As WKT; empty if the file has none."""
+        command = ["info", "--summary", "--driver=readers.las", str(self.path)]
+        summary = json.loads(run_pdal(command, self.path.name, progress))["summary"]
+        return str(summary.get("srs", {}).get("compoundwkt", ""))
+
+    def points(
+        self, start: int, count: int, scratch: Path, progress: Progress
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Batches of records with x, y and z as stored, and their classes, without the noise."""
+        if not self.is_compressed:
+            yield from self._batches(start, count, progress)
+            return
+        plain = scratch / f"{uuid4().hex}.las"
+        command = [
+            *("translate", str(self.path), str(plain), "--reader=readers.las"),
+            f"--readers.las.start={start}",
+            f"--readers.las.count={count}",  # PDAL hangs if this passes the file's end
+            "--readers.las.nosrs=true",
+            "--writers.las.minor_version=4",
+            f"--writers.las.dataformat_id={6 if self.point_format >= 6 else 0}",
+            "--writers.las.forward=scale,offset",
+        ]
+        run_pdal(command, self.path.name, progress, plain)
+        part = LasFile.open(plain)
+        if part.count != count:
+            raise damaged(self.path.name, "it holds fewer points than its header says")
+        yield from part._batches(0, count, progress)
+        plain.unlink()
+
+    def _batches(
+        self, start: int, count: int, progress: Progress
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        is_modern = self.point_format >= 6
+        record = np.dtype(
+            {
+                "names": ["x", "y", "z", "flags", "kind"],
+                "formats": ["<i4", "<i4", "<i4", "u1", "u1"],
+                "offsets": [0, 4, 8, 15, 16 if is_modern else 15],
+                "itemsize": self.record_bytes,
+            }
+        )
+        with self.path.open("rb") as file:
+            file.seek(self.first_byte + start * self.record_bytes)
+            for done in range(0, count, POINTS_IN_MEMORY):
+                progress.check()
+                size = min(POINTS_IN_MEMORY, count - done) * self.record_bytes
+                records = np.frombuffer(file.read(size), record)
+                kinds = records["kind"] & (255 if is_modern else 31)
+                noise = (records["flags"] & (4 if is_modern else 128)) > 0  # withheld
+                for kind in NOISE_CLASSES:
+                    noise |= kinds == kind
+                yield (records[~noise], kinds[~noise]) if noise.any() else (records, kinds)

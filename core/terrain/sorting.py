@@ -1,0 +1,99 @@
+"""Sorts a cloud into square tiles on disk, so that each point is decompressed only once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
+
+import numpy as np
+
+from ..errors import InputError
+from ..progress import Progress
+from .las import GROUND_CLASS, LasFile
+
+POINTS_PER_JOB = 1_000_000
+# A point is x and y as shares of its tile, and z in metres, then one byte: whether it is ground.
+POINT_BYTES = 13
+# A point on a cell's edge belongs to the cell east and south of it, whatever the rounding.
+NUDGE = 5e-7
+LAST_SHARE = np.float32(1 - NUDGE)
+
+
+class Span(NamedTuple):
+    file: LasFile
+    start: int
+    length: int
+
+
+class Parcel(NamedTuple):
+    """Some points of one tile."""
+
+    tile: tuple[int, int]  # counted east and south from the CRS's origin
+    path: Path
+    first_byte: int
+    size: int
+    bounds: tuple[float, ...]  # the least x, y and z, then the greatest
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of x, y and z, and which points have the ground class."""
+        data = np.fromfile(self.path, np.uint8, self.size * POINT_BYTES, offset=self.first_byte)
+        return data[: -self.size].view(np.float32).reshape(3, -1), data[-self.size :].view(bool)
+
+
+def spans_of(files: list[LasFile]) -> list[Span]:
+    return [
+        Span(file, start, min(POINTS_PER_JOB, file.count - start))
+        for file in files
+        for start in range(0, file.count, POINTS_PER_JOB)
+    ]
+
+
+@dataclass(frozen=True)
+class Sorter:
+    folder: Path
+    tile_m: float
+    metres_per_unit: tuple[float, float, float]
+
+    def __call__(self, span: Span, progress: Progress) -> list[Parcel]:
+        if not (self.folder.is_dir() and span.file.path.is_file()):
+            raise InputError(
+                f"A worker cannot find {span.file.path} or {self.folder.parent}. The cloud and "
+                "the output must be in folders that every worker reaches by the same path."
+            )
+        path, parcels = self.folder / f"{uuid4().hex}.points", []
+        with path.open("wb") as spill:
+            for records, kinds in span.file.points(span.start, span.length, self.folder, progress):
+                if not len(records):
+                    continue
+                tiles, xyz = self._placed(records, span.file)
+                for tile, members in _groups(tiles):
+                    points = xyz if members is None else xyz.take(members, 1)
+                    ground = (kinds if members is None else kinds[members]) == GROUND_CLASS
+                    bounds = (*points.min(1).tolist(), *points.max(1).tolist())
+                    parcels.append(Parcel(tile, path, spill.tell(), len(ground), bounds))
+                    spill.write(points.data)
+                    spill.write(ground.data)
+        return parcels
+
+    def _placed(self, records: np.ndarray, file: LasFile) -> tuple[np.ndarray, np.ndarray]:
+        tiles, xyz = np.empty((2, len(records)), np.int64), np.empty((3, len(records)), np.float32)
+        for axis, (name, sign) in enumerate((("x", 1), ("y", -1))):
+            factor = sign * self.metres_per_unit[axis] / self.tile_m
+            place = records[name] * (file.scale[axis] * factor)
+            place += file.offset[axis] * factor + NUDGE
+            tiles[axis] = whole = np.floor(place)
+            np.minimum(place - whole, LAST_SHARE, out=xyz[axis], casting="same_kind")
+        xyz[2] = (records["z"] * file.scale[2] + file.offset[2]) * self.metres_per_unit[2]
+        return tiles, xyz
+
+
+def _groups(tiles: np.ndarray) -> list[tuple[tuple[int, int], np.ndarray | None]]:
+    """Each tile with the positions of its points, or None where it has them all."""
+    low, high = tiles.min(1), tiles.max(1)
+    if (low == high).all():
+        return [((int(low[0]), int(low[1])), None)]
+    keys = (tiles[1] - low[1]) * (high[0] - low[0] + 1) + (tiles[0] - low[0])
+    keys = keys.astype(np.min_scalar_type(keys.max()))  # short keys get a radix sort
+    order = np.argsort(keys, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return [((int(tiles[0, group[0]]), int(tiles[1, group[0]])), group) for group in groups]

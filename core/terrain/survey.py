@@ -1,0 +1,72 @@
+"""What a cloud's files have in common: their CRS, their units, and the size of a metre."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pyproj import CRS
+
+from ..detection.tiles import thread_count
+from ..errors import InputError
+from ..parallel import map_on_threads
+from ..progress import Progress
+from ..projection import MetricPlane
+from .cloud_file import CloudFile
+from .las import LasFile
+
+
+@dataclass(frozen=True)
+class Survey:
+    files: list[LasFile]
+    crs: str
+    metres_per_unit: tuple[float, float, float]  # of x, y and z
+
+    @classmethod
+    def open(cls, cloud: CloudFile, height_unit: float | None, progress: Progress) -> "Survey":
+        files = [file for file in map(LasFile.open, cloud.members()) if file.count]
+        if not files:
+            raise InputError(f"{cloud.name} holds no points. Export it again.")
+        written = map_on_threads(lambda file: file.crs(progress), files, progress, thread_count())
+        own = {text: file for text, file in zip(written, files, strict=True) if text}
+        if not (cloud.crs or own):
+            raise InputError(
+                f"{cloud.name} has no coordinate reference system. Add it to the project, and "
+                "assign one in the layer's properties, under Source."
+            )
+        crs = CRS(cloud.crs or next(iter(own)))
+        systems = [(CRS(text), file) for text, file in own.items()]
+        for system, file in systems[1:]:
+            first, other = systems[0]
+            units = {_vertical_unit(first), _vertical_unit(system)} - {None}
+            if len(units) > 1 or not system.to_2d().equals(first.to_2d(), ignore_axis_order=True):
+                raise InputError(
+                    f"{file.path.name} and {other.path.name} have different coordinate reference "
+                    "systems. Reproject the files to one, and build the virtual point cloud again."
+                )
+        # A CRS that is assigned in QGIS seldom has a vertical part, so the files' still counts.
+        vertical = map(_vertical_unit, [crs, *(system for system, _ in systems)])
+        z = height_unit or next(filter(None, vertical), None) or _implied_unit(crs, cloud.name)
+        return cls(files, crs.to_wkt(), (*_ground_units(crs, files[0].middle), z))
+
+
+def _vertical_unit(crs: CRS) -> float | None:
+    return next((a.unit_conversion_factor for a in crs.axis_info if a.direction == "up"), None)
+
+
+def _implied_unit(crs: CRS, name: str) -> float:
+    axis = crs.axis_info[0]
+    if not crs.is_geographic and axis.unit_conversion_factor != 1:
+        raise InputError(
+            f"The ground unit of {name} is the {axis.unit_name}, and the file does not say what "
+            'unit its elevations are in. Set "Unit of the elevations" (HEIGHT_UNIT).'
+        )
+    return 1.0
+
+
+def _ground_units(crs: CRS, middle: tuple[float, float]) -> tuple[float, float]:
+    plane = MetricPlane.near(crs, *middle)
+    if plane.transformer is None:
+        return plane.metres_per_unit, plane.metres_per_unit
+    step = 1e-5 if crs.is_geographic else 1.0
+    here, *beside = plane.points(np.add(middle, [[0, 0], [step, 0], [0, step]]))
+    x, y = (float(np.hypot(*(point - here))) / step for point in beside)
+    return x, y

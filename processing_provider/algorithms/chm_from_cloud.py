@@ -1,0 +1,62 @@
+from qgis.core import QgsProcessingParameterPointCloudLayer
+
+from ...core.progress import Progress
+from ...core.terrain.settings import CloudSettings
+from .. import styles
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.inputs import Inputs
+
+
+class ChmFromCloud(Algorithm):
+    ID = "chmfromcloud"
+    TITLE = "Height model from a point cloud"
+    GROUP = "Prepare"
+    HELP = """Makes a canopy height model from a drone or lidar point cloud.
+
+    Noise is dropped, and each cell takes its highest point's height above the ground, in metres.
+    The result goes straight into <i>Detect piles</i>.
+
+    Points that are classed as ground are used where the cloud has them. Elsewhere the ground is
+    found by a filter that is made to keep out of piles.
+
+    While it runs it needs free space beside the output: about 13 bytes for each point and 5 for
+    each cell.
+    """
+
+    INPUT = "INPUT"
+    OUTPUT = "OUTPUT"
+    DTM = "DTM"
+    CELL_SIZE = "CELL_SIZE"
+
+    def declare(self) -> None:
+        self.add(
+            QgsProcessingParameterPointCloudLayer(self.INPUT, "Point cloud"),
+            "A LAS, LAZ or COPC file, or a virtual point cloud of many.",
+        )
+        self.add_settings(CloudSettings)
+        self.add_raster_output(
+            self.OUTPUT,
+            "Canopy height model",
+            "Heights above the ground, in metres.",
+            style=styles.heights,
+        )
+        self.add_raster_output(
+            self.DTM,
+            "Terrain model",
+            "The ground's elevation in metres, on the same grid. Piles should not show in it.",
+            style=styles.terrain,
+            optional=True,
+        )
+        self.add_number_output(self.CELL_SIZE, "Cell size used (m)")
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.terrain import chm_from_cloud
+
+        cell = chm_from_cloud(
+            inputs.value(self.INPUT),
+            inputs.path(self.OUTPUT),
+            inputs.settings(CloudSettings),
+            progress,
+            dtm=inputs.path(self.DTM) if inputs.wants(self.DTM) else None,
+        )
+        return {self.CELL_SIZE: cell}

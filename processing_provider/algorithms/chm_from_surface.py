@@ -1,0 +1,57 @@
+from ...core.progress import Progress
+from ...core.terrain.settings import SurfaceSettings
+from .. import styles
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.inputs import Inputs
+
+
+class ChmFromSurface(Algorithm):
+    ID = "chmfromsurface"
+    TITLE = "Height model from a surface model"
+    GROUP = "Prepare"
+    HELP = """Makes a canopy height model by taking the ground away from a surface model (DSM).
+
+    The result is in metres, on the surface model's grid, and goes straight into
+    <i>Detect piles</i>.
+
+    A terrain model (DTM) may have any cell size, unit or coordinate reference system, but must
+    share the surface model's vertical datum.
+
+    Without one, the ground is estimated from the surface. That suits cutblocks and open stands.
+    It cannot see under closed canopy.
+    """
+
+    DSM = "DSM"
+    DTM = "DTM"
+    OUTPUT = "OUTPUT"
+
+    def declare(self) -> None:
+        self.add_raster(
+            self.DSM, "Surface model (DSM)", "Elevations of the top of everything, piles included."
+        )
+        self.add_raster(
+            self.DTM,
+            "Terrain model (DTM)",
+            "Elevations of the bare ground. Leave empty to have the ground estimated, as you "
+            "should if piles show in your terrain model.",
+            optional=True,
+        )
+        self.add_settings(SurfaceSettings)
+        self.add_raster_output(
+            self.OUTPUT,
+            "Canopy height model",
+            "Heights above the ground, in metres.",
+            style=styles.heights,
+        )
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.terrain import chm_from_surface
+
+        chm_from_surface(
+            inputs.raster(self.DSM),
+            inputs.path(self.OUTPUT),
+            inputs.settings(SurfaceSettings),
+            progress,
+            dtm=inputs.raster(self.DTM),
+        )
+        return {}

@@ -1,0 +1,6 @@
+from slashpiles.benchmarks.hillside import Hillside
+
+
+def job(site, run, folder):
+    dsm = Hillside(30).surface().write(folder / "dsm.tif")
+    return {"DSM": str(dsm), "OUTPUT": "TEMPORARY_OUTPUT"}
