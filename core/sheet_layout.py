@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -123,11 +124,11 @@ def _summary_rows(columns: Columns, rows: Sequence[int]) -> set[int]:
         return sum(not _is_blank(column[row]) for column in columns)
 
     narrowest = min(map(width, data)) if labels else 0
-    above = {label for row, label in labels.items() if row < data[-1]}
+    uses = Counter(labels.values())
     found = {
         row
         for row, label in labels.items()
-        if label not in above or ("total" in label and width(row) < narrowest)
+        if (row > data[-1] and uses[label] == 1) or ("total" in label and width(row) < narrowest)
     }
     return found | ({data[-1]} if _is_bare_sum(columns, data) else set())
 
@@ -138,7 +139,7 @@ def _is_bare_sum(columns: Columns, rows: Sequence[int]) -> bool:
     if len(others) < 3 or not _is_blank(columns[0][last]):
         return False
     written = [column for column in columns if not _is_blank(column[last])]
-    return bool(written) and all(
+    return any(_number(column[last]) for column in written) and all(
         math.isclose(
             _number(column[last]),
             sum(_number(column[row]) for row in others if not _is_blank(column[row])),

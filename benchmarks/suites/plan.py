@@ -109,7 +109,7 @@ def _coverage(folder: Path, width: int, height: int) -> dict[str, object]:
     def read_all() -> None:
         for top in range(0, height, tile):
             with rasterio.open(chm) as raster:
-                raster.read(1, window=Window(0, top, width, tile))
+                raster.read([1], window=Window(0, top, width, tile))
 
     piles = run_algorithm("fuels", INPUT=write_piles(folder, 100)[0], OUTPUT=folder / "few.gpkg")
     units = _write_units(folder / "blocks.gpkg", width * cell, height * cell)

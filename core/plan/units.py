@@ -8,6 +8,7 @@ import shapely
 from geopandas import GeoDataFrame
 from pyproj import CRS
 
+from ..accuracy.pile_sets import require_same_site
 from ..errors import InputError
 from ..field_values import field_texts, find_field, require_field
 from ..projection import MetricPlane
@@ -16,7 +17,6 @@ from ..vectors import polygons_of
 
 NAME_FIELDS = ("unit", "unit_name", "unit_id", "name")
 UNNAMED = "Unnamed"
-MAX_GAP_M = 250.0  # units that hold no pile and lie farther off than this are another site
 SLIVER_M2 = 1.0
 
 
@@ -63,19 +63,10 @@ class Units:
         points = shapely.points(xy[placed])
         unit, pile = shapely.STRtree(points).query(self.drawn, predicate="intersects")
         if len(placed) and not len(pile):
-            self._require_same_site(points)
+            require_same_site(*map(self.plane.geometries, (points, self.drawn)), "pile and unit")
         first = np.full(len(xy), len(self.names))
         np.minimum.at(first, placed[pile], unit)
         return first
-
-    def _require_same_site(self, points: np.ndarray) -> None:
-        boxes = np.array([shapely.box(*shapely.total_bounds(s)) for s in (points, self.drawn)])
-        gap = shapely.distance(*self.plane.geometries(boxes))
-        if not gap <= MAX_GAP_M:
-            raise InputError(
-                f"The pile and unit layers do not overlap: they lie {gap / 1000:,.1f} km apart. "
-                "Check the coordinate reference system of each."
-            )
 
 
 def named_groups(frame: pd.DataFrame, field: str, role: str) -> tuple[np.ndarray, list[str]]:

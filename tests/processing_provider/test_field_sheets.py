@@ -205,7 +205,7 @@ def test_a_row_that_is_left_out_is_in_the_log(run, listener, tmp_path):
 
 
 def test_total_as_an_ordinary_value_is_not_a_totals_row(run, tmp_path):
-    lines = [["burn", "height_m", "diameter_m"], ["total", 1, 2], ["part", 1, 2], ["total", 2, 4]]
+    lines = [["burn", "height_m", "diameter_m"], ["part", 1, 2], ["total", 1, 2], ["total", 2, 4]]
     assert run("fuels", INPUT=saved(tmp_path / "crew.csv", lines))["COUNT"] == 3
 
 
