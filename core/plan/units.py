@@ -63,7 +63,8 @@ class Units:
         points = shapely.points(xy[placed])
         unit, pile = shapely.STRtree(points).query(self.drawn, predicate="intersects")
         if len(placed) and not len(pile):
-            require_same_site(*map(self.plane.geometries, (points, self.drawn)), "pile and unit")
+            piles, units = map(self.plane.geometries, (points, self.drawn))
+            require_same_site(piles, units, "pile and unit")
         first = np.full(len(xy), len(self.names))
         np.minimum.at(first, placed[pile], unit)
         return first
