@@ -8,7 +8,7 @@ import shapely
 
 from ..geometry import dimensions, paraboloid_volume
 from ..progress import Progress
-from .field_values import field_numbers, find_field
+from ..field_values import field_numbers, find_field
 from .matching import of_dimension
 
 

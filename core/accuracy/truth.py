@@ -13,7 +13,7 @@ from ..progress import Progress
 from ..projection import MetricPlane
 from ..review import without_rejected
 from ..vectors import VectorLike, polygons_of, read_frame
-from .field_values import find_field
+from ..field_values import find_field
 from .pile_sets import PileSet, own_fields, reference_shapes, with_geometry, within
 from .settings import AssessmentSettings
 from .sizes import detected_sizes, reference_sizes

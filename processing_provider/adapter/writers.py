@@ -34,6 +34,8 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
     options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(driver)
     if driver == "GPKG":
         options.layerOptions = [f"FID={_key_name(table)}", f"GEOMETRY_NAME={table.unused('geom')}"]
+    elif driver == "FlatGeobuf":  # deleting its draft from the disk would hide that it was full
+        options.layerOptions = ["TEMPORARY_DIR=/vsimem/"]
     elif driver == "CSV":
         table = replace(table, columns=[_without_formulas(column) for column in table.columns])
     writer = QgsVectorFileWriter.create(
@@ -45,7 +47,22 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
             raise OutputError(f"Cannot write {path.name}: {writer.errorMessage()}{advice}")
         write_features(table, writer, path.name, progress)
     finally:
-        sip.delete(writer)  # closes the file now, even if a traceback holds on to the writer
+        failures = _close(writer)  # now, even if a traceback holds on to the writer
+    if failures:
+        raise OutputError(f"Cannot finish {path.name}: {failures[0]}")
+
+
+def _close(writer: QgsVectorFileWriter) -> list[str]:
+    """GDAL's errors. Most formats do their real writing here, and QGIS does not say if it fails."""
+    from osgeo import gdal
+
+    errors: list[tuple[int, int, str]] = []
+    gdal.PushErrorHandler(lambda *error: errors.append(error))
+    try:
+        sip.delete(writer)
+    finally:
+        gdal.PopErrorHandler()
+    return [text for level, _, text in errors if level >= gdal.CE_Failure]
 
 
 def _key_name(table: Table) -> str:

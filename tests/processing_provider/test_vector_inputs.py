@@ -44,7 +44,8 @@ def test_own_fields_keep_their_types_and_values(
     rows = list(zip(*(values for _, values in OWN.values()), strict=True))
     layer = layer_of(outlines[:count], fields, rows[:count])
     to = tmp_path / "out.gpkg" if to_file else "memory:"
-    result = run(name, **jobs[name] | {"INPUT": layer, "OUTPUT": to, "WEIGHT": 0})["OUTPUT"]
+    keep_all = {"WEIGHT": 0} if name == "spectralfilter" else {}
+    result = run(name, **jobs[name] | keep_all | {"INPUT": layer, "OUTPUT": to})["OUTPUT"]
     result = QgsVectorLayer(result) if to_file else result
     for field, (kind, values) in OWN.items():
         assert result.fields().field(field).type() == kind, field

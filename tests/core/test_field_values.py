@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from slashpiles.core.accuracy.field_values import field_numbers
+from slashpiles.core.field_values import field_numbers
 from slashpiles.core.errors import InputError
 
 

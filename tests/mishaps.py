@@ -1,0 +1,92 @@
+"""Run by test_mishaps.py as `python mishaps.py MISHAP FOLDER CHM ...`, in a QGIS of its own."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsVectorLayer
+
+from slashpiles.benchmarks.harness import start_qgis
+
+EVERYTHING = {"MIN_AREA": 0, "MIN_HEIGHT": 0, "MIN_FORM": 0, "CONVEXITY": 0, "CIRCLE_FIT": 0}
+
+
+def run(name, feedback=None, **parameters):
+    from qgis import processing
+
+    return processing.run(f"slashpiles:{name}", parameters, feedback=feedback)
+
+
+def contents(folder):
+    return {p.name: p.read_bytes() for p in folder.iterdir() if p.name != "filler"}
+
+
+def full_disk(folder, chm):
+    """Writes over earlier files, with more room each time. Prints what became of them."""
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "none", folder], check=True)
+    many = run("detect", CHM=chm, OUTPUT="memory:", **EVERYTHING)["OUTPUT"]
+    outcomes = {}
+    for name in ("a.gpkg", "shared.gpkg", "a.shp", "a.csv", "a.xlsx", "a.fgb", "a.kml", "a.tif"):
+        for kilobytes in (0, 20, 70, 100, 120, 140, 200, 3000):
+            for path in folder.iterdir():
+                path.unlink()
+            to = str(folder / name)
+            if name == "a.tif":
+                shutil.copy(chm, to)
+                write = {"name": "chmfromsurface", "DSM": chm, "DTM": chm}
+            else:
+                earlier = f"ogr:dbname='{to}' table=\"other\" (geom)" if "shared" in name else to
+                run("detect", CHM=chm, OUTPUT=earlier)
+                write = {"name": "measure", "INPUT": many, "CHM": chm}
+            before = contents(folder)
+            (folder / "filler").write_bytes(
+                bytes(shutil.disk_usage(folder).free - kilobytes * 1024)
+            )
+            try:
+                written = run(**write, OUTPUT=to)["OUTPUT"]
+                (folder / "filler").unlink()
+                outcome = "written" if is_whole(written, many.featureCount()) else "truncated"
+            except QgsProcessingException as error:
+                outcome = "refused" if contents(folder) == before else "changed"
+                outcome += " with a traceback" * ("Traceback" in str(error))
+            outcomes.setdefault(name, []).append(outcome)
+    print(json.dumps(outcomes), flush=True)
+
+
+def is_whole(written, count):
+    import rasterio
+
+    if not written.endswith(".tif"):
+        return len(list(QgsVectorLayer(written).getFeatures())) == count
+    with rasterio.open(written) as raster:
+        return (raster.read() == 0).all()
+
+
+def killed(folder, chm, percentage):
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(
+        lambda now: now >= float(percentage) and os.kill(os.getpid(), signal.SIGKILL)
+    )
+    outputs = {"OUTPUT": str(folder / "piles.shp"), "REJECTED": str(folder / "survey.gpkg")}
+    run("detect", feedback, CHM=chm, **outputs)
+
+
+def racing(folder, chm, layer):
+    """Writes its own layer into each of many new GeoPackages, when a line on stdin says so."""
+    print(flush=True)
+    for line in sys.stdin:
+        try:
+            to = f"ogr:dbname='{folder / line.strip()}' table=\"{layer}\" (geom)"
+            print(run("detect", CHM=chm, OUTPUT=to)["COUNT"], flush=True)
+        except QgsProcessingException as error:
+            print(repr(error), flush=True)
+
+
+if __name__ == "__main__":
+    start_qgis()
+    globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    os._exit(0)  # QGIS's own exit is slow, and not under test
