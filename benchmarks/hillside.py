@@ -76,10 +76,13 @@ class Hillside:
 
     def surface(self, cell: float = 0.1) -> Scene:
         middles = (np.arange(round(self.side / cell)) + 0.5) * cell
-        x, y = middles[None], middles[:, None]
-        z = self.ground(x, y) + self.objects(x, y)
-        z += self.noise * np.random.default_rng(0).standard_normal(z.shape)
-        return Scene(z.astype(np.float32), Affine(cell, 0, WEST, 0, -cell, NORTH))
+        x, random = middles[None], np.random.default_rng(0)
+        bands = [
+            (self.ground(x, y) + self.objects(x, y)).astype(np.float32)
+            + self.noise * random.standard_normal((len(y), x.size), np.float32)
+            for y in np.array_split(middles[:, None], len(middles) // 100 + 1)
+        ]
+        return Scene(np.vstack(bands), Affine(cell, 0, WEST, 0, -cell, NORTH))
 
     def points(self, density: float, *, classified: bool = False) -> Iterator[np.ndarray]:
         """Rows of east, north, elevation and class, one flight strip at a time."""

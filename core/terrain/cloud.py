@@ -1,5 +1,6 @@
 """A canopy height model from a point cloud: sort into tiles, bin, find the ground, subtract."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +21,7 @@ from .settings import CloudSettings, metres_per
 from .sorting import Parcel, Sorter, spans_of
 from .store import PathLike, TileStore, tiles_over, workspace
 from .survey import Survey
-from .writing import BLOCK, Layout, publish, write_models
+from .writing import BLOCK, Layout, write_models
 
 DEFAULTS = CloudSettings()
 TILE_M, TILE_CELLS = 100.0, 1000  # a tile is about the smaller of the two
@@ -54,7 +55,8 @@ def chm_from_cloud(
         cell = cell or _finest_cell(tiles, tile_m)
         side, per_low = _cells_per_tile(cell), cells_per_low(cell)
         tops = TileStore(folder, "tops", side, side)
-        layers = LAYERS * (2 if settings.use_classes else 1)
+        classed = settings.use_classes and any(p.has_ground for parcels in tiles for p in parcels)
+        layers = LAYERS * (2 if classed else 1)
         lows = TileStore(folder, "lows", side // per_low, side // per_low, layers)
         binner = Binner(tops, lows, tile_m)
         binned = map_jobs(binner, tiles, progress.part(0.6, 0.8), threads, scheduler)
@@ -62,18 +64,17 @@ def chm_from_cloud(
         extent = _extent(boxes, cloud.name, cell)
 
         coarse = [Box.around(np.array([box]) / per_low) for box in (extent, *boxes)]
-        ground = Ground(lows, coarse[0], (per_low, per_low), (cell, cell), settings.widest_object)
+        ground = Ground(lows, coarse[0], (per_low, per_low), (cell, cell), settings)
         ground.estimate(coarse[1:], progress.part(0.8, 0.9), scheduler)
         outputs = {folder / "chm.tif": output} | ({folder / "dtm.tif": dtm} if dtm else {})
         _write(tops, ground, boxes, extent, survey, list(outputs), progress.part(0.9, 1))
         for finished, destination in outputs.items():
-            publish(finished, destination)
+            shutil.move(finished, destination)
 
     total, kept = sum(file.count for file in survey.files), sum(tile.kept for tile in binned)
-    classed = sum(tile.ground for tile in binned) * settings.use_classes
     progress.log(
         f"Binned {kept:,} points in cells of {cell:g} m, and dropped {total - kept:,} as noise. "
-        + (f"Used {classed:,} classed as ground." if classed else "Estimated the ground.")
+        + ("Used the ground class." if classed else "Estimated the ground.")
     )
     if cell < (finest := _finest_cell(tiles, tile_m)) / 1.5:
         progress.warn(f"The points are too sparse to fill such cells. Use {finest:g} m or more.")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from pyproj import CRS, Transformer
+from scipy.ndimage import map_coordinates
 
 from ..errors import InputError
-from ..progress import SILENT
 from ..raster.census import HIGHEST_LAND_M
 from ..raster.file import RasterLike
 from ..raster.grid import Box, Grid
@@ -36,7 +36,7 @@ def open_elevations(raster: RasterLike, unit: int | None, parameter: str) -> Hei
 
 def read_elevations(source: HeightSource, box: Box) -> tuple[np.ndarray, int]:
     """The values, and how many of them were NoData that the file did not declare."""
-    values = source.read(box, SILENT).values
+    values = source.read(box).values
     low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
     if not (low <= 0 or high > HIGHEST_LAND_M):
         return values, 0
@@ -84,8 +84,6 @@ class Terrain:
         if xs.shape[0] == ys.shape[1] == 1:
             levels = resample(values, xs[0], ys[:, 0])
         else:
-            from scipy.ndimage import map_coordinates
-
             levels = map_coordinates(values, [ys - 0.5, xs - 0.5], order=1, mode="nearest")
         levels[~inside] = np.nan
         return levels

@@ -14,11 +14,14 @@ from .ground_filter import find_ground, trend_reach, window_of
 from .interpolation import BLOCK, surface_through
 from .lows import LAYERS
 from .sampling import box_around, middles, resample
+from .settings import GroundSettings
 from .store import TileStore, tiles_over
 
 TILE = 512
 ALIGNMENT = 4 * BLOCK  # so that neighbouring tiles average the same blocks
 BEYOND_DATA_M = 3.0
+# A narrower gap in the ground class is closed canopy or a landing; a wider one was never classed.
+UNCLASSED_M = 80.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Ground:
     extent: Box  # of the lows
     per_low: tuple[int, int]  # fine cells across and down
     fine_cell: tuple[float, float]  # metres
-    widest: float
+    settings: GroundSettings
 
     @property
     def levels(self) -> TileStore:
@@ -50,7 +53,8 @@ class Ground:
 
     def _estimate_tile(self, tile: Box, progress: Progress) -> None:
         cell = np.multiply(self.per_low, self.fine_cell)[::-1]
-        down, across = np.ceil(1.5 * self.widest / cell).astype(int).tolist()
+        margin = max(1.5 * self.settings.widest_object, UNCLASSED_M * (self.lows.layers > LAYERS))
+        down, across = np.ceil(margin / cell).astype(int).tolist()
         wide = tile.grown(across, down).within(self.extent.grown(1, 1))
         parts = tiles_over(wide, ALIGNMENT, ALIGNMENT)
         box = Box(*parts[0][:2], *parts[-1][2:])
@@ -60,7 +64,7 @@ class Ground:
         if not ground.any():
             return
         progress.check()
-        levels = surface_through(lows, ground, trend_reach(cell, self.widest))
+        levels = surface_through(lows, ground, trend_reach(cell, self.settings.widest_object))
         near = np.maximum(window_of(cell, 2 * BEYOND_DATA_M), 3)
         levels[~ndimage.maximum_filter(seen, near)] = np.nan
         whole, part = np.full(tile.shape, np.nan, np.float32), tile.within(box)
@@ -74,10 +78,9 @@ class Ground:
         wanting = np.isfinite(lows[0])
         known = np.isfinite(classed[0]) & (len(layers) > LAYERS)
         if known.any():
-            # A gap in the class that is wider than any object was never classified.
-            window = window_of(cell, self.widest)
+            window = window_of(cell, max(UNCLASSED_M, self.settings.widest_object))
             far = ~ndimage.maximum_filter(known, window) & wanting
             wanting &= ndimage.maximum_filter(far, window)
         if wanting.any():
-            wanting &= find_ground(lows, cell, self.widest, progress)
+            wanting &= find_ground(lows, cell, self.settings, progress)
         return np.where(known, classed, lows), known | wanting

@@ -10,33 +10,40 @@ import numpy as np
 from scipy import ndimage
 
 from ..progress import Progress
-from .interpolation import relief_about, trend_of
+from .interpolation import BLOCK, relief_about, trend_of
+from .settings import GroundSettings
 
 ROUGHNESS_M = 0.1
-STEEPEST = 0.12  # against the trend; a pile 3 m high and 40 m wide still rises by 0.15
 FIRST_GUESS_M = 1.0
-ROUNDS = 3
+ROUNDS = 4
+SETTLED = 0.0002  # the share of the ground that may still change in the last round
 PIT_M = 0.3
 PIT_REACH = 5  # cells
 PIT_CELLS = 4  # the most cells that one cluster of false points may spoil
 
 
 def trend_reach(cell: np.ndarray, widest: float) -> np.ndarray:
-    return widest / 5 / cell
+    return np.maximum(widest / 5 / cell, 0.75 * BLOCK)
 
 
 def find_ground(
-    lows: np.ndarray, cell: np.ndarray, widest: float, progress: Progress
+    lows: np.ndarray, cell: np.ndarray, settings: GroundSettings, progress: Progress
 ) -> np.ndarray:
     """Which lows are ground. `cell` is in metres, down and across."""
+    widest, steps = settings.widest_object, cell * settings.min_side_slope / 100
     window = window_of(cell, widest)
     ground = lows[0] - _opened(lows[0], window) <= FIRST_GUESS_M
     for _ in range(ROUNDS):
         progress.check()
         relief = relief_about(trend_of(lows, ground, trend_reach(cell, widest)), lows)
         relief[_pits(relief)] = np.nan
-        ground = relief - np.fmax(_opened(relief, window), _cones(relief, cell)) <= ROUGHNESS_M
-    return np.asarray(ground)
+        before = ground
+        ground = relief - np.fmax(_opened(relief, window), _cones(relief, steps)) <= ROUGHNESS_M
+        if np.count_nonzero(ground != before) <= SETTLED * np.count_nonzero(ground):
+            break
+    # The cells beside an object hold its foot, so they go too wherever other ground is near.
+    clear = ground & ~ndimage.maximum_filter(np.isfinite(relief) & ~ground, 3)
+    return np.asarray(clear | (ground & ~ndimage.maximum_filter(clear, 5)))
 
 
 def window_of(cell: np.ndarray, widest: float) -> list[int]:
@@ -51,11 +58,11 @@ def _opened(values: np.ndarray, window: list[int]) -> np.ndarray:
     return np.asarray(ndimage.maximum_filter(floor, window, mode="nearest"))
 
 
-def _cones(values: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    """The highest surface under the values that is nowhere steeper than allowed."""
+def _cones(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The highest surface under the values that rises by at most `steps` to a row and column."""
     floor = np.where(np.isnan(values), np.inf, values)
-    for side in cell:
-        rise = (STEEPEST * side * np.arange(len(floor), dtype=np.float32))[:, None]
+    for step in steps.tolist():
+        rise = (step * np.arange(len(floor), dtype=np.float32))[:, None]
         forward = np.minimum.accumulate(floor - rise) + rise
         backward = np.minimum.accumulate((floor + rise)[::-1])[::-1] - rise
         floor = np.minimum(forward, backward).T

@@ -7,37 +7,58 @@ from .sampling import middles, resample
 
 BLOCK = 8  # the trend is fitted to blocks of this many cells a side
 SWEEPS = 8
+# Keeps a few cells, or a lone line of them, from tilting or bending the trend.
+STIFFNESS = (0, 0.001, 0.001, 0.01, 0.005, 0.01)
 
 
 def trend_of(lows: np.ndarray, ground: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A moving plane, which unlike a moving mean stays true on a slope at the data's edge.
+    """A moving quadratic. It stays true on a slope at the data's edge, and bends with a ridge.
 
     `reach` is the standard deviation of its weights, in cells down and across.
     """
     rows, columns = ground.shape
     xs, ys = middles(0, columns), middles(0, rows)
-    count = _block_sums(ground.astype(np.float64))
+    count = _block_sums(ground.astype(np.float32)).astype(np.float64)
     x, y, z = (
         _block_sums(np.where(ground, values, 0).astype(np.float64)) / np.maximum(count, 1)
         for values in (xs + lows[1], ys[:, None] + lows[2], lows[0])
     )
-    moments = np.sqrt(count) * np.array([count > 0, x, y, z, x * x, x * y, y * y, x * z, y * z])
-    near, far = (
-        ndimage.gaussian_filter(moments, (0, *(times * reach / BLOCK)), mode="constant")
-        for times in (1, 3)
+    # Positions are in reaches, which keeps their fourth powers small.
+    x, y = x / reach[1], y / reach[0]
+    terms = np.array([np.ones_like(x), x, y, x * x, x * y, y * y, z])
+    products = _moving_products(terms, np.sqrt(count), reach / BLOCK)
+    shift = _recentring(
+        BLOCK * middles(0, z.shape[1]) / reach[1], BLOCK * middles(0, len(z))[:, None] / reach[0]
     )
-    # The wider weights take over only inside large gaps.
-    weighted = near + 1e-2 * far + 1e-8 * moments.mean((1, 2), keepdims=True)
-    x, y, z, xx, xy, yy, xz, yz = weighted[1:] / weighted[0]
-    # The added variance keeps a lone line of ground from tilting the plane sideways.
-    xx, xy, yy, xz, yz = xx - x * x + 0.1, xy - x * y, yy - y * y + 0.1, xz - x * z, yz - y * z
-    determinant = xx * yy - xy * xy
-    along_x, along_y = (yy * xz - xy * yz) / determinant, (xx * yz - xy * xz) / determinant
-    level = z + along_x * (BLOCK * middles(0, z.shape[1]) - x)
-    level += along_y * (BLOCK * middles(0, len(z))[:, None] - y)
+    normal = shift @ products[..., :6, :6] @ shift.swapaxes(-1, -2) + np.diag(STIFFNESS)
+    level = np.linalg.solve(normal, shift @ products[..., :6, 6:])[..., 0, 0]
     # One more block all round carries the slope to the outermost cells.
     level = np.pad(level, 1, "reflect", reflect_type="odd").astype(np.float32)
     return resample(level, xs / BLOCK + 1, ys / BLOCK + 1)
+
+
+def _moving_products(terms: np.ndarray, weights: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """For each block, the weighted mean around it of every product of two terms."""
+    first, second = np.triu_indices(len(terms))
+    own = weights * terms[first] * terms[second]
+    near, far = (
+        ndimage.gaussian_filter(own, (0, *(times * reach)), mode="constant") for times in (1, 3)
+    )
+    # The wider weights take over only inside large gaps.
+    sums = near + 1e-4 * far + 1e-12 * own.mean((1, 2), keepdims=True)
+    pairs = np.empty((len(terms), len(terms)), np.intp)
+    pairs[first, second] = pairs[second, first] = np.arange(len(first))
+    return np.moveaxis(sums / sums[0], 0, -1)[..., pairs]
+
+
+def _recentring(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The matrices that turn the six terms of a quadratic into those about each position."""
+    x, y = np.broadcast_arrays(x, y)
+    shift = np.tile(np.eye(6), (*x.shape, 1, 1))
+    shift[..., 1:, 0] = np.stack([-x, -y, x * x, x * y, y * y], -1)
+    shift[..., 3:5, 1] = np.stack([-2 * x, -y], -1)
+    shift[..., 4:6, 2] = np.stack([-x, -2 * y], -1)
+    return shift
 
 
 def relief_about(trend: np.ndarray, lows: np.ndarray) -> np.ndarray:

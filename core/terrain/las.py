@@ -30,7 +30,7 @@ class LasFile:
     is_compressed: bool
     scale: tuple[float, ...]
     offset: tuple[float, ...]
-    middle: tuple[float, float]
+    place: tuple[float, float]  # of the first point; the header's bounds are often wrong
 
     @classmethod
     def open(cls, path: Path) -> "LasFile":
@@ -43,24 +43,24 @@ class LasFile:
                     )
                 first_byte, kind, record_bytes, count = struct.unpack_from("<I4xBHI", header, 96)
                 file.seek(first_byte)
-                chunk_table = int.from_bytes(file.read(8), "little", signed=True)
+                opening = file.read(16).ljust(16, b"\0")
         except OSError as error:
             raise damaged(path.name, str(error.strerror).lower()) from error
         if header[25] >= 4:
             count = struct.unpack_from("<Q", header, 247)[0] or count
-        scale, offset, bounds = (
-            struct.unpack_from(layout, header, at)
-            for layout, at in (("<3d", 131), ("<3d", 155), ("<4d", 179))
-        )
+        scale, offset = (struct.unpack_from("<3d", header, at) for at in (131, 155))
         is_compressed = kind >= 64
+        # LAZ starts with the place of a table that follows the points, then one plain point.
+        chunk_table = struct.unpack_from("<q", opening)[0]
+        x, y = struct.unpack_from("<2i", opening, 8 * is_compressed)
         end = (
             max(chunk_table, first_byte) + 8 if is_compressed else first_byte + count * record_bytes
         )
         if path.stat().st_size < end or record_bytes < SHORTEST_RECORD:
             raise damaged(path.name, "it is cut short")
-        middle = (bounds[0] + bounds[1]) / 2, (bounds[2] + bounds[3]) / 2
+        place = x * scale[0] + offset[0], y * scale[1] + offset[1]
         return cls(
-            path, count, first_byte, record_bytes, kind % 64, is_compressed, scale, offset, middle
+            path, count, first_byte, record_bytes, kind % 64, is_compressed, scale, offset, place
         )
 
     def crs(self, progress: Progress) -> str:
@@ -78,7 +78,7 @@ class LasFile:
             return
         plain = scratch / f"{uuid4().hex}.las"
         command = [
-            *("translate", str(self.path), str(plain), "--reader=readers.las"),
+            *("translate", str(self.path), plain.name, "--reader=readers.las"),
             f"--readers.las.start={start}",
             f"--readers.las.count={count}",  # PDAL hangs if this passes the file's end
             "--readers.las.nosrs=true",

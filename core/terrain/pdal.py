@@ -30,15 +30,16 @@ def find_pdal() -> str:
             'Point clouds need the program "pdal", which is neither beside QGIS nor on the PATH. '
             'Add the package "pdal" with OSGeo4W Setup, conda, Homebrew or your package manager.'
         )
-    return found
+    return str(Path(found).absolute())
 
 
 def run_pdal(
     arguments: list[str], name: str, progress: Progress, writes: Path | None = None
 ) -> str:
-    """What it prints. `name` is the file that it reads, and `writes` one that grows meanwhile."""
-    with subprocess.Popen(  # nosec B603: the files are given by absolute path
+    """What it prints. It reads the file `name`. `arguments` give `writes` without its folder."""
+    with subprocess.Popen(  # nosec B603: no user's text can pass for an option
         [find_pdal(), *arguments],
+        cwd=writes and writes.parent,  # PDAL takes a # in an output's folder for a counter
         stdin=subprocess.DEVNULL,  # QGIS on Windows has no handles to pass on
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

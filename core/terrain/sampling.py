@@ -13,7 +13,9 @@ def middles(first: int, last: int) -> np.ndarray:
 
 def box_around(xs: np.ndarray, ys: np.ndarray) -> Box:
     """The cells that are needed to interpolate at these positions."""
-    return Box.around(np.array([[xs.min(), ys.min(), xs.max(), ys.max()]])).grown(1, 1)
+    reach = 0.5 - ON_CELL
+    bounds = xs.min() - reach, ys.min() - reach, xs.max() + reach, ys.max() + reach
+    return Box.around(np.array([bounds]))
 
 
 def resample(values: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
@@ -26,7 +28,7 @@ def _along(values: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
     before = np.floor(place + ON_CELL).astype(np.intp)
     share = (place - before).astype(values.dtype)
     first = values.take(before, axis)
-    result = values.take(before + (share > ON_CELL), axis)
+    result = values.take(before + (share > ON_CELL), axis, mode="clip")
     result -= first
     result *= share if axis == -1 else share[:, None]
     result += first

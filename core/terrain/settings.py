@@ -6,6 +6,8 @@ from typing import Any
 from ..raster.units import HEIGHT_UNITS
 from ..settings import Settings, scheduler_setting, setting
 
+COARSEST_CELL_M = 2.0  # in which the ground can be estimated
+
 
 def metres_per(choice: int | None) -> float | None:
     return None if choice is None else list(HEIGHT_UNITS.values())[choice]
@@ -20,13 +22,25 @@ def _unit(label: str) -> Any:
     )
 
 
-def _widest_object() -> Any:
-    return setting(
+@dataclass(frozen=True, kw_only=True)
+class GroundSettings(Settings):
+    widest_object: float = setting(
         30.0,
         "Widest object",
         "Where the ground is estimated: the widest pile or clump of trees that hides it, measured "
-        "the short way across. Lower it on sharp ridges, raise it for landings and closed canopy.",
+        "the short way across. Raise it for landings and dense stands.",
         unit="m",
+        low=5,
+        high=100,
+        advanced=True,
+    )
+    min_side_slope: float = setting(
+        15.0,
+        "Gentlest side of a pile",
+        "Where the ground is estimated: bumps whose sides are gentler than this, against the lie "
+        "of the land, are ground. Raise it on hummocky ground or sharp ridges, lower it for very "
+        "flat piles.",
+        unit="%",
         low=5,
         high=100,
         advanced=True,
@@ -34,14 +48,13 @@ def _widest_object() -> Any:
 
 
 @dataclass(frozen=True)
-class SurfaceSettings(Settings):
+class SurfaceSettings(GroundSettings):
     height_unit: int | None = _unit("Unit of the surface's elevations")
     dtm_height_unit: int | None = _unit("Unit of the terrain's elevations")
-    widest_object: float = _widest_object()
 
 
 @dataclass(frozen=True)
-class CloudSettings(Settings):
+class CloudSettings(GroundSettings):
     resolution: float | None = setting(
         None,
         "Cell size",
@@ -49,7 +62,7 @@ class CloudSettings(Settings):
         "measure best in cells of 0.1 m.",
         unit="m",
         low=0.02,
-        high=10,
+        high=COARSEST_CELL_M,
     )
     use_classes: bool = setting(
         True,
@@ -58,5 +71,4 @@ class CloudSettings(Settings):
         "class the foot of a large pile as ground.",
     )
     height_unit: int | None = _unit("Unit of the elevations")
-    widest_object: float = _widest_object()
     scheduler: str | None = scheduler_setting()

@@ -33,11 +33,18 @@ class Parcel(NamedTuple):
     first_byte: int
     size: int
     bounds: tuple[float, ...]  # the least x, y and z, then the greatest
+    has_ground: bool
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows of x, y and z, and which points have the ground class."""
         data = np.fromfile(self.path, np.uint8, self.size * POINT_BYTES, offset=self.first_byte)
         return data[: -self.size].view(np.float32).reshape(3, -1), data[-self.size :].view(bool)
+
+
+def cells_of(points: np.ndarray, side: int) -> np.ndarray:
+    """Where each point lies in a tile of `side` cells a side, counted along its rows."""
+    x, y = (points[:2] * np.float32(side)).astype(np.int32)
+    return np.asarray(y * side + x, np.intp)
 
 
 def spans_of(files: list[LasFile]) -> list[Span]:
@@ -70,7 +77,8 @@ class Sorter:
                     points = xyz if members is None else xyz.take(members, 1)
                     ground = (kinds if members is None else kinds[members]) == GROUND_CLASS
                     bounds = (*points.min(1).tolist(), *points.max(1).tolist())
-                    parcels.append(Parcel(tile, path, spill.tell(), len(ground), bounds))
+                    place = path, spill.tell(), len(ground)
+                    parcels.append(Parcel(tile, *place, bounds, bool(ground.any())))
                     spill.write(points.data)
                     spill.write(ground.data)
         return parcels

@@ -1,5 +1,6 @@
 """A canopy height model from a surface model, with or without a terrain model."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,9 @@ from ..raster.heights import HeightSource
 from .elevations import Terrain, open_elevations, read_elevations
 from .ground import Ground
 from .lows import LAYERS, cells_per_low, lows_of_raster
-from .settings import SurfaceSettings
+from .settings import COARSEST_CELL_M, SurfaceSettings
 from .store import PathLike, TileStore, tiles_over, workspace
-from .writing import BLOCK, Layout, publish, write_models
+from .writing import BLOCK, Layout, write_models
 
 DEFAULTS = SurfaceSettings()
 
@@ -57,7 +58,7 @@ def chm_from_surface(
         windows = tiles_over(grid.box, *_window(surface))
         write_models(layout, windows, heights, [folder / "chm.tif"], progress)
         _check(np.sum(counts, axis=0), surface, terrain or None, progress)
-        publish(folder / "chm.tif", output)
+        shutil.move(folder / "chm.tif", output)
 
 
 def _window(source: HeightSource) -> tuple[int, int]:
@@ -68,6 +69,12 @@ def _window(source: HeightSource) -> tuple[int, int]:
 def _estimated(
     surface: HeightSource, settings: SurfaceSettings, folder: Path, progress: Progress
 ) -> Ground:
+    if surface.grid.resolution > COARSEST_CELL_M:
+        raise InputError(
+            f"The cells of {surface.file.name} are {surface.grid.resolution:.3g} m wide. The "
+            f"ground can be estimated in cells up to {COARSEST_CELL_M:g} m. Give a terrain model, "
+            "or check the layer's coordinate reference system."
+        )
     across, down = map(cells_per_low, surface.grid.cell)
     width, height = _window(surface)
     lows = TileStore(folder, "lows", -(-width // across), -(-height // down), LAYERS)
@@ -80,7 +87,7 @@ def _estimated(
 
     tiles = tiles_over(extent, lows.width, lows.height)
     map_on_threads(reduce, tiles, progress.part(0, 0.4), thread_count())
-    ground = Ground(lows, extent, (across, down), surface.grid.cell, settings.widest_object)
+    ground = Ground(lows, extent, (across, down), surface.grid.cell, settings)
     ground.estimate([extent], progress.part(0.4, 1))
     return ground
 
@@ -114,9 +121,9 @@ def _check(
     if min(not_sunk, possible - lofty) < known / 2:
         where = "far above" if lofty > known - not_sunk else "below"
         raise InputError(f"Most of {name} lies {where} {other}. {remedy}")
-    if not_sunk - raised < 0.001 * known:
-        progress.warn(f"{name} hardly anywhere comes within {GROUND_M:g} m of {other}. {remedy}")
-    elif not_sunk < 0.95 * known:
+    if not_sunk - raised < 0.0005 * known:
+        raise InputError(f"{name} hardly anywhere comes within {GROUND_M:g} m of {other}. {remedy}")
+    if not_sunk < 0.95 * known:
         share = 1 - not_sunk / known
         progress.warn(f"{share:.0%} of {name} lies over {GROUND_M:g} m below {other}. {remedy}")
     if known < seen:

@@ -45,7 +45,7 @@ class Survey:
         # A CRS that is assigned in QGIS seldom has a vertical part, so the files' still counts.
         vertical = map(_vertical_unit, [crs, *(system for system, _ in systems)])
         z = height_unit or next(filter(None, vertical), None) or _implied_unit(crs, cloud.name)
-        return cls(files, crs.to_wkt(), (*_ground_units(crs, files[0].middle), z))
+        return cls(files, crs.to_wkt(), (*_ground_units(crs, files[0].place), z))
 
 
 def _vertical_unit(crs: CRS) -> float | None:
@@ -62,11 +62,11 @@ def _implied_unit(crs: CRS, name: str) -> float:
     return 1.0
 
 
-def _ground_units(crs: CRS, middle: tuple[float, float]) -> tuple[float, float]:
-    plane = MetricPlane.near(crs, *middle)
+def _ground_units(crs: CRS, place: tuple[float, float]) -> tuple[float, float]:
+    plane = MetricPlane.near(crs, *place)
     if plane.transformer is None:
         return plane.metres_per_unit, plane.metres_per_unit
     step = 1e-5 if crs.is_geographic else 1.0
-    here, *beside = plane.points(np.add(middle, [[0, 0], [step, 0], [0, step]]))
+    here, *beside = plane.points(np.add(place, [[0, 0], [step, 0], [0, step]]))
     x, y = (float(np.hypot(*(point - here))) / step for point in beside)
     return x, y

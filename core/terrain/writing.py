@@ -1,6 +1,5 @@
 """Writes height models window by window, as GeoTIFFs in metres that say so."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from ..detection.tiles import thread_count
 from ..parallel import map_on_threads
 from ..progress import Progress
 from ..raster.grid import Box
-from .store import PathLike
 
 BLOCK = 256
 STEPS_PER_METRE = 1024  # millimetres in binary, which leave zeros to compress
@@ -56,10 +54,6 @@ def write_models(
                     dataset.write(rounded[None], window=Window(*box[:2], *box.shape[::-1]))
 
         map_on_threads(write, windows, progress, thread_count())
-
-
-def publish(finished: Path, output: PathLike) -> None:
-    shutil.move(finished, output)
 
 
 def _create(path: Path, layout: Layout) -> DatasetWriter:

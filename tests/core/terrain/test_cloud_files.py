@@ -1,0 +1,216 @@
+"""The files that users bring, and runs that go wrong."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+import rasterio
+from pyproj import Transformer
+
+from slashpiles.benchmarks.hillside import WEST, write_cloud
+from slashpiles.benchmarks.scenes import Scene
+from slashpiles.core.detection import detect_piles
+from slashpiles.core.errors import CancelledError, InputError, SlashPilesError
+from slashpiles.core.progress import Progress
+from slashpiles.core.terrain import CloudFile, CloudSettings, chm_from_cloud, pdal, sorting
+from slashpiles.core.terrain.las import LasFile
+
+FIFTH = CloudSettings(resolution=0.2)
+US_FOOT = 1200 / 3937
+
+
+def heights(cloud, folder, settings=FIFTH):
+    chm_from_cloud(cloud, folder / "chm.tif", settings)
+    return Scene.read(folder / "chm.tif").heights
+
+
+def virtual(path, links):
+    items = [{"assets": {"data": {"href": link}}} for link in links]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": items}))
+    return path
+
+
+def running_pdals():
+    return [child for child in psutil.Process().children() if child.name() == "pdal"]
+
+
+@pytest.fixture(scope="module")
+def plain(patch, tmp_path_factory):
+    return write_cloud(tmp_path_factory.mktemp("plain") / "plain.las", [patch])
+
+
+@pytest.fixture(scope="module")
+def expected(plain):
+    return heights(plain, plain.parent)
+
+
+@pytest.fixture
+def stuck(patch, tmp_path):
+    """PDAL never finishes a LAZ file that is cut short. This one hides that it is."""
+    cloud = write_cloud(tmp_path / "stuck.laz", [patch])
+    start = LasFile.open(cloud).first_byte
+    os.truncate(cloud, start + 100_000)
+    with cloud.open("r+b") as file:
+        file.seek(start)
+        file.write(struct.pack("<q", start + 100_000 - 8))
+        file.seek(-8, os.SEEK_END)
+        file.write(struct.pack("<2I", 0, 2))  # a table of two chunks, and then nothing
+    return cloud
+
+
+@pytest.mark.parametrize("name", ["a.laz", "a.copc.laz", "Unit #3 [forêt].LAZ"])
+def test_every_format_and_name_gives_the_same_heights(patch, expected, tmp_path, name, monkeypatch):
+    monkeypatch.setattr(sorting, "POINTS_PER_JOB", 30_000)
+    folder = tmp_path / "Coupe #2 [été]"
+    folder.mkdir()
+    source = write_cloud(tmp_path / ("b.copc.laz" if "copc" in name else "b.laz"), [patch])
+    np.testing.assert_allclose(heights(source.rename(folder / name), folder), expected, atol=0.002)
+
+
+@pytest.mark.parametrize("suffix", ["las", "laz"])
+@pytest.mark.parametrize(("version", "layout"), [(2, 3), (4, 7)])
+def test_withheld_points_are_dropped_in_old_and_new_records(
+    plain, tmp_path, suffix, version, layout
+):
+    cloud = tmp_path / f"a.{suffix}"
+    options = [f"--writers.las.minor_version={version}", f"--writers.las.dataformat_id={layout}"]
+    options += [f"--filters.assign.value=Withheld=1 WHERE X>={WEST + 19.9}"]
+    subprocess.run(["pdal", "translate", plain, cloud, "assign", *options], check=True)
+    assert heights(cloud, tmp_path).shape[1] == 100
+
+
+def test_a_virtual_cloud_cut_through_a_pile_gives_the_same_heights(patch, expected, tmp_path):
+    east = patch[:, 0] > WEST + 25
+    (tmp_path / "tiles").mkdir()
+    write_cloud(tmp_path / "tiles/a.laz", [patch[east]])
+    write_cloud(tmp_path / "b.las", [patch[~east]])
+    cloud = virtual(tmp_path / "all.vpc", ["./tiles/a.laz", str(tmp_path / "b.las")])
+    np.testing.assert_allclose(heights(cloud, tmp_path), expected, atol=0.002)
+
+
+@pytest.mark.parametrize(
+    ("crs", "z_unit", "choice", "step"),
+    [
+        ("EPSG:2232+6360", US_FOOT, None, 0.001),
+        ("EPSG:2232+5703", 1, None, 0.001),
+        ("EPSG:32613+6360", US_FOOT, None, 0.001),
+        ("EPSG:2232", US_FOOT, 2, 0.001),
+        ("EPSG:3857", 1, None, 0.001),
+        ("EPSG:4326", 1, None, 1e-8),
+    ],
+)
+def test_other_units_give_the_same_piles_in_metres(
+    patch, plain, expected, tmp_path, crs, z_unit, choice, step
+):
+    x, y = Transformer.from_crs(32613, crs.split("+")[0], always_xy=True).transform(*patch.T[:2])
+    points = np.column_stack([x, y, patch[:, 2] / z_unit, patch[:, 3]])
+    cloud = write_cloud(tmp_path / "a.laz", [points], crs, step)
+    heights(cloud, tmp_path, CloudSettings(resolution=0.2, height_unit=choice))
+    ours, theirs = (detect_piles(folder / "chm.tif").piles for folder in (tmp_path, plain.parent))
+    assert len(ours) == len(theirs) == 2
+    for field in ("height_m", "volume_m3"):
+        assert ours[field].to_numpy() == pytest.approx(theirs[field].to_numpy(), rel=0.05)
+    assert ours.to_crs(32613).centroid.distance(theirs.centroid).max() < 0.2
+    with rasterio.open(tmp_path / "chm.tif") as dataset:
+        assert (dataset.crs.to_string(), dataset.units) == (crs.split("+")[0], ("metre",))
+
+
+def test_feet_with_no_vertical_unit_ask_for_it(patch, tmp_path):
+    with pytest.raises(InputError, match="HEIGHT_UNIT"):
+        heights(write_cloud(tmp_path / "a.las", [patch], "EPSG:2232"), tmp_path)
+
+
+def test_a_cloud_with_no_crs_needs_one_assigned(shared, tmp_path):
+    bare = shared("data/clouds/nocrs.las")
+    with pytest.raises(InputError, match="no coordinate reference system"):
+        heights(bare, tmp_path)
+    assigned = heights(CloudFile(str(bare), "EPSG:26917"), tmp_path)
+    assert np.nanmax(assigned) > 1
+    np.testing.assert_equal(assigned, heights(shared("data/clouds/example.copc.laz"), tmp_path))
+
+
+@pytest.mark.parametrize("name", ["cut.las", "cut.laz", "cut.copc.laz"])
+def test_a_truncated_file_is_named_even_inside_a_virtual_cloud(patch, plain, tmp_path, name):
+    cloud = write_cloud(tmp_path / name, [patch])
+    os.truncate(cloud, cloud.stat().st_size // 2)
+    with pytest.raises(InputError, match=f"{name}: it is cut short"):
+        heights(virtual(tmp_path / "all.vpc", [str(plain), name]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [
+        (["gone.laz"], "Cannot read gone.laz"),
+        (["all.vpc"], "not a LAS, LAZ or COPC"),
+        ([], "holds no points"),
+        ([None], "as a virtual point cloud"),
+        (["http://127.0.0.1:9/a.laz"], "Download it first"),
+    ],
+)
+def test_a_bad_virtual_cloud_says_what_is_wrong(tmp_path, links, message):
+    with pytest.raises(InputError, match=message):
+        heights(virtual(tmp_path / "all.vpc", links), tmp_path)
+
+
+def test_files_in_different_systems_are_named(patch, plain, tmp_path):
+    write_cloud(tmp_path / "other.las", [patch], "EPSG:32612")
+    with pytest.raises(InputError, match=r"other\.las and plain\.las have different"):
+        heights(virtual(tmp_path / "all.vpc", [str(plain), "other.las"]), tmp_path)
+
+
+def test_all_noise_and_a_vast_extent_are_refused(patch, tmp_path):
+    with pytest.raises(InputError, match="Every point"):
+        heights(write_cloud(tmp_path / "a.las", [patch + np.array([0, 0, 0, 7])]), tmp_path)
+    far = write_cloud(tmp_path / "b.las", [patch, patch + np.array([9e4, 9e4, 0, 0])])
+    with pytest.raises(InputError, match="spans 90 by 90 km"):
+        heights(far, tmp_path)
+
+
+def test_an_output_never_replaces_the_cloud_or_the_other_output(plain, tmp_path):
+    for output, dtm in ((plain, None), (tmp_path / "a.tif", tmp_path / "a.tif")):
+        with pytest.raises(InputError, match="already used"):
+            chm_from_cloud(plain, output, dtm=dtm)
+    assert LasFile.open(plain).count == 54_000
+
+
+def test_cancel_kills_pdal_within_a_second_and_leaves_nothing(stuck, tmp_path):
+    pressed = []
+
+    def is_cancelled():
+        if not pressed and any(tmp_path.glob(".*/*.points")) and running_pdals():
+            pressed.append(time.monotonic())
+        return bool(pressed)
+
+    with pytest.raises(CancelledError):
+        chm_from_cloud(stuck, tmp_path / "a.tif", progress=Progress(is_cancelled=is_cancelled))
+    assert time.monotonic() - pressed[0] < 1
+    assert (running_pdals(), list(tmp_path.iterdir())) == ([], [stuck])
+
+
+def test_a_file_that_pdal_hangs_on_is_named(stuck, tmp_path, monkeypatch):
+    monkeypatch.setattr(pdal, "STALL_SECONDS", 1)
+    with pytest.raises(InputError, match=r"stuck\.laz: PDAL gets no further"):
+        heights(stuck, tmp_path)
+    assert not running_pdals()
+
+
+@pytest.mark.parametrize("place", ["MacOS/bin", "MacOS", "python/Library/bin", "OSGeo4W/bin", None])
+def test_pdal_is_found_beside_qgis_without_a_path(tmp_path, monkeypatch, place):
+    real = pdal.find_pdal()
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "MacOS/QGIS"))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "python"))
+    monkeypatch.setenv("OSGEO4W_ROOT", str(tmp_path / "OSGeo4W"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if place is None:
+        with pytest.raises(SlashPilesError, match='Add the package "pdal"'):
+            pdal.find_pdal()
+    else:
+        (tmp_path / place).mkdir(parents=True)
+        (tmp_path / place / "pdal").symlink_to(real)
+        assert pdal.find_pdal() == str(tmp_path / place / "pdal")
