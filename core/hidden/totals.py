@@ -1,0 +1,162 @@
+"""The Horvitz-Thompson-like totals: each object stands for 1 / p objects like it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from geopandas import GeoDataFrame
+
+from ..field_models.columns import own_names, signed_numbers
+from ..field_values import field_numbers, find_field
+from ..progress import SILENT, Progress
+from ..raster.file import RasterLike
+from ..raster.heights import HeightSource
+from ..vectors import VectorLike, with_fields
+from .alpha import AlphaFit, fit_alpha
+from .canopy import Canopy
+from .discs import hidden_by_discs
+from .settings import DEFAULT_COVER_M, HiddenSettings
+from .survey import HECTARE, Survey
+
+UPPER_FIGURE = (
+    "The estimate is an upper figure. It assumes that piles lie under canopy as often as in the "
+    "open, but crews keep piles away from trees."
+)
+FULLY_SURVEYED = 0.98
+
+
+@dataclass(frozen=True)
+class HiddenTotals:
+    plots: GeoDataFrame
+    objects: GeoDataFrame
+    alpha: float
+    survey: Survey
+    p: np.ndarray  # of each member
+    sums: list[str]
+    known: np.ndarray | None
+    fit: AlphaFit | None
+    canopy: Canopy | None
+    cautions: list[str]
+
+    @property
+    def detected(self) -> int:
+        return len(self.p)
+
+    @property
+    def estimated(self) -> float:
+        """A plot without an estimate adds its count."""
+        return float(np.nan_to_num(1 / self.p, nan=1).sum())
+
+
+def estimate_totals(
+    objects: VectorLike,
+    plots: VectorLike,
+    settings: HiddenSettings | None = None,
+    progress: Progress = SILENT,
+    *,
+    radius_field: str | None = None,
+    sum_fields: Sequence[str] = (),
+    known_field: str | None = None,
+    chm: RasterLike | None = None,
+) -> HiddenTotals:
+    """With `chm` its canopy hides the objects, and else the larger objects do.
+
+    With `known_field`, a field of the plots, alpha is fitted to those counts.
+    """
+    settings = settings or HiddenSettings()
+    sized = chm is None or bool(settings.alpha or known_field)
+    survey = Survey.of(objects, plots, radius_field, progress, sized=sized)
+    values = {
+        name: _summed_values(survey, name, progress)
+        for name in own_names(survey.objects, sum_fields, "object")
+    }
+    known = field_numbers(survey.plots.frame, known_field, "plot") if known_field else None
+    progress(0.1)
+
+    canopy, done = None, 0.1
+    if chm is not None:
+        source = HeightSource.open(chm, settings.metres_per_height_unit)
+        height = settings.cover_height or _tallest(survey)
+        progress.log(f"Canopy is anything taller than {height:.2f} m.")
+        largest = float(survey.radii[survey.members].max(initial=0))
+        reach = largest * (1 if known_field else abs(settings.alpha))
+        canopy = Canopy.over(survey, source, height, reach, progress.part(0.1, done := 0.9))
+    hidden = canopy.hidden if canopy else hidden_by_discs
+
+    def weights(part: Survey, alphas: Sequence[float], progress: Progress) -> np.ndarray:
+        return 1 / np.maximum(1 - hidden(part, alphas, progress), settings.min_p)
+
+    alpha, fit = settings.alpha, None
+    if known is not None:
+        usable = np.where(canopy.surveyed > 0, known, np.nan) if canopy else known
+        fit = fit_alpha(survey, usable, weights, settings.seed, progress.part(done, done := 0.9))
+        alpha = fit.alpha
+    chance = 1 - hidden(survey, [alpha], progress.part(done, 1))[0]
+    p, floored, cautions = guarded(survey, chance, settings.min_p)
+
+    # Nothing is estimated for a plot without ground, or without a height model.
+    blank = np.where(canopy.surveyed > 0 if canopy else survey.areas > 0, 0, np.nan)
+    estimated = survey.total(1 / p) + blank
+    fields = {
+        "detected": survey.counts,
+        "estimated": estimated,
+        "hidden": estimated - survey.counts,
+        "est_per_ha": estimated / survey.areas * HECTARE,
+        "floored": floored,
+    }
+    if canopy:
+        fields["est_per_ha"] = fields["est_per_ha"] / np.where(blank == 0, canopy.surveyed, 1)
+        fields |= {"canopy": canopy.shares, "surveyed": canopy.surveyed}
+        cautions += _gaps(survey, canopy)
+        progress.log(UPPER_FIGURE)
+    for name, value in values.items():
+        fields[f"det_{name}".lower()] = survey.total(value)
+        fields[f"est_{name}".lower()] = survey.total(value / p) + blank
+    for caution in cautions:
+        progress.warn(caution)
+    progress(1)
+    by_plot, by_object = with_fields(survey.plots.frame, fields), weighted(survey, p)
+    return HiddenTotals(
+        by_plot, by_object, alpha, survey, p, list(values), known, fit, canopy, cautions
+    )
+
+
+def guarded(
+    survey: Survey, chance: np.ndarray, lowest: float
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The chances raised to `lowest`, the number raised in each plot, and what to say of it."""
+    floored = survey.total(chance < lowest).astype(int)
+    caution = (
+        f"{floored.sum():,} objects had a chance of detection below {lowest:g}, which was raised "
+        f"to that. The totals of these plots are unreliable: {survey.named(floored > 0)}."
+    )
+    return np.maximum(chance, lowest), floored, [caution] if floored.any() else []
+
+
+def weighted(survey: Survey, p: np.ndarray, **more: np.ndarray) -> GeoDataFrame:
+    fields = {"in_plot": survey.names[survey.plot], "p_detect": p, "stands_for": 1 / p, **more}
+    return with_fields(survey.objects, {n: survey.by_object(v) for n, v in fields.items()})
+
+
+def _summed_values(survey: Survey, name: str, progress: Progress) -> np.ndarray:
+    values = signed_numbers(survey.objects, name, "object")[survey.rows[survey.members]]
+    if blank := np.count_nonzero(np.isnan(values)):
+        progress.warn(f'{blank:,} objects have no "{name}". They count, but add nothing to its sum.')
+    return np.nan_to_num(values)
+
+
+def _tallest(survey: Survey) -> float:
+    if not find_field(survey.objects, "height_m"):
+        return DEFAULT_COVER_M
+    tallest = pd.Series(field_numbers(survey.objects, "height_m", "object")).max()
+    return float(tallest) if tallest > 0 else DEFAULT_COVER_M
+
+
+def _gaps(survey: Survey, canopy: Canopy) -> list[str]:
+    partly = (canopy.surveyed > 0) & (canopy.surveyed < FULLY_SURVEYED)
+    kinds = {
+        "covers only part of these plots, and their totals are for that part": partly,
+        "has no data in these plots, so they have no estimate": canopy.surveyed == 0,
+    }
+    return [f"The height model {k}: {survey.named(p)}." for k, p in kinds.items() if p.any()]
