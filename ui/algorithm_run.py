@@ -61,11 +61,17 @@ class AlgorithmRun(QObject):
     progressed = pyqtSignal(float)  # percent
     failed = pyqtSignal(str)
     busy_changed = pyqtSignal(bool)
-    finished = pyqtSignal(QgsVectorLayer, list)  # the last OUTPUT, and the warnings
+    succeeded = pyqtSignal(list)  # the warnings
+    finished = pyqtSignal(QgsVectorLayer, list)  # the last step's OUTPUT too, if it has one
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._task: QgsProcessingAlgRunnerTask | None = None
+        self.results: dict[str, Any] = {}  # of the steps that have succeeded
+
+    @property
+    def was_cancelled(self) -> bool:
+        return self._feedback.isCanceled()
 
     @property
     def is_busy(self) -> bool:
@@ -78,6 +84,7 @@ class AlgorithmRun(QObject):
         self._feedback.progressChanged.connect(self._advance)
         # By id, so that a layer that is removed between two steps is an error and not a crash.
         self._steps, self._done = [step.naming_layers(QgsMapLayer.id) for step in steps], 0
+        self.results = {}
         self._start_step({})
         self.busy_changed.emit(self.is_busy)
 
@@ -101,7 +108,8 @@ class AlgorithmRun(QObject):
         self._task = QgsProcessingAlgRunnerTask(
             algorithm, parameters, self._context, self._feedback
         )
-        used = map(QgsProject.instance().mapLayer, map(str, step.parameters.values()))
+        lists = (v if isinstance(v, list) else [v] for v in step.parameters.values())
+        used = (QgsProject.instance().mapLayer(str(value)) for each in lists for value in each)
         self._task.setDependentLayers([layer for layer in used if layer])
         self._task.executed.connect(self._step_ended)
         QgsApplication.taskManager().addTask(self._task)
@@ -116,15 +124,20 @@ class AlgorithmRun(QObject):
     def _step_ended(self, succeeded: bool, results: dict[str, Any]) -> None:
         self._done += 1
         going_on = succeeded and not self._feedback.isCanceled()
+        self.results |= results if going_on else {}
         if going_on and self._done < len(self._steps):
             # A task cannot see the context's temporary layers, so it gets the layer itself.
-            self._handed_on = self._layer_of(results)
+            # A file goes by name: a layer of ours that outlives GDAL crashes QGIS as it closes.
+            output = results["OUTPUT"]
+            self._handed_on = self._context.takeResultLayer(output) or output
             self._start_step({"INPUT": self._handed_on})
             return
         self._task = self._handed_on = None
         self.busy_changed.emit(False)
         if going_on:
-            self.finished.emit(self._layer_of(results), self._feedback.warnings)
+            self.succeeded.emit(self._feedback.warnings)
+            if "OUTPUT" in results:
+                self.finished.emit(self._layer_of(results), self._feedback.warnings)
         elif not self._feedback.isCanceled():
             self.failed.emit("\n".join(self._feedback.errors))
         else:

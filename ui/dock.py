@@ -8,6 +8,7 @@ from qgis.PyQt.QtWidgets import QTabWidget
 from .find.tab import FindTab
 from .review.tab import ReviewTab
 from .tab import Tab
+from .tune.tab import TuneTab
 
 
 class Dock(QgsDockWidget):
@@ -17,12 +18,14 @@ class Dock(QgsDockWidget):
         self.find_tab = FindTab(iface.mapCanvas())
         self.review_tab = ReviewTab(iface, self.find_tab.form)
         self.find_tab.detected.connect(self.review_tab.review)
-        self.tabs: list[Tab] = [self.find_tab, self.review_tab]
+        self.tune_tab = TuneTab(self.find_tab.form)
+        self.tabs: list[Tab] = [self.find_tab, self.review_tab, self.tune_tab]
         self.pages = QTabWidget()
         self.pages.setDocumentMode(True)
         for tab in self.tabs:
             self.pages.addTab(tab, tab.TITLE)
         self.setWidget(self.pages)
+        self.find_tab.form.accuracy.tuning_wanted.connect(self._show_tuning)
         self.pages.currentChanged.connect(self._hand_over)
         self.openedStateChanged.connect(self._hand_over)
 
@@ -31,6 +34,9 @@ class Dock(QgsDockWidget):
         self.openedStateChanged.disconnect(self._hand_over)
         for tab in self.tabs:
             tab.shut_down()
+
+    def _show_tuning(self) -> None:
+        self.pages.setCurrentWidget(self.tune_tab)
 
     def _hand_over(self, state: bool | int) -> None:
         """`state` is False when the dock closes."""

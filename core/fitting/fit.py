@@ -111,9 +111,9 @@ def _for_every_weight(
 def _provenance(table: pd.DataFrame, settings: FitSettings) -> dict[str, str | int]:
     piles = table[list(COUNTS)].sum(axis=1, skipna=False).max()
     scored = f" on {piles:,.0f} known piles" if piles > 0 else ""
-    site = f" at {settings.site.strip()}" if settings.site and settings.site.strip() else ""
+    site = f"“{settings.site.strip()}”: " if settings.site and settings.site.strip() else ""
     return {
-        "description": f"Fitted to a sweep of {len(table):,} settings{scored}{site}.",
+        "description": f"Fitted to {site}a sweep of {len(table):,} settings{scored}.",
         "method": f"Hamiltonian Monte Carlo in PyMC, {CHAINS} chains.",
         "seed": int(settings.seed),
     }

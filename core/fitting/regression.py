@@ -13,7 +13,7 @@ from ..posterior.terms import Term, design_matrix
 from .families import FLOOR, Family, family_of
 from .table import SETTINGS
 
-ROWS_PER_PARAMETER = 4
+ROWS_PER_PARAMETER = 3
 MIN_ROWS = 20
 ALIASED = 1e-7  # the share of a term's length that the earlier terms must leave unexplained
 _EVERY_POWER = range(3)

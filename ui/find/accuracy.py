@@ -1,5 +1,6 @@
 """The accuracy to expect at the chosen thresholds, and whose site it is from."""
 
+from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QLabel
 
 from ...core.posterior.accuracy import accuracy_by_resolution, expected_accuracy
@@ -8,7 +9,7 @@ from ...core.posterior.model import Posterior
 from ...core.posterior.settings import RecommendSettings
 from ...core.settings import Setting
 from ..controls import ChoiceBox
-from ..layout import Note, Section
+from ..layout import Note, Section, button
 from .plots import WEIGHT_COLOURS, AccuracyPlot
 
 PLOTTED = Setting(
@@ -20,14 +21,19 @@ PLOTTED = Setting(
 
 
 class Accuracy(Section):
+    tuning_wanted = pyqtSignal()
+
     def __init__(self) -> None:
         super().__init__("Expected accuracy")
         self.figures = {response: Note() for response in RESPONSES}
         self.source, self.plotted, self.plot = Note(), ChoiceBox(PLOTTED), AccuracyPlot()
         self.key = QLabel()
+        self.tune_button = button(
+            "Tune to my site…", "Get these figures from your own piles.", self.tuning_wanted.emit
+        )
         for response, figure in self.figures.items():
             self.form.addRow(LABELS[response], figure)
-        for widget in (self.source, self.plotted, self.plot, self.key):
+        for widget in (self.source, self.tune_button, self.plotted, self.plot, self.key):
             self.form.addRow(widget)
 
     def show_nothing(self) -> None:

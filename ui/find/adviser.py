@@ -16,6 +16,7 @@ from ..status import Status
 from .form import FindForm
 
 CIRCLE_ADVICE = "circle test"  # in the note that gets a button
+GIVEN_HERE = ("tried one cell size", "tried one spectral weight")  # so no advice on them is missed
 NO_ORTHO = "No orthomosaic is chosen, so no colour filter will run. Set the weight to 0."
 
 
@@ -38,7 +39,7 @@ class Adviser(QObject):
         if posterior is not None and settings != self._advised_for:
             self.job.cancel()
             self._advised_for, best = settings, recommend(posterior, settings)
-            self._notes = best.notes
+            self._notes = tuple(n for n in best.notes if not any(map(n.count, GIVEN_HERE)))
             thresholds.recommend(best)
             surface = threshold_surface(posterior, settings)
             thresholds.heat_map.show_surface(surface, best.optimum_draws)

@@ -4,38 +4,29 @@ from contextlib import suppress
 from typing import Any
 
 from qgis.gui import QgsFileWidget
-from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import (
-    QAbstractSpinBox,
-    QComboBox,
-    QFrame,
-    QScrollArea,
-    QSlider,
-    QVBoxLayout,
-    QWidget,
-)
 
 from ...core.detection.settings import DetectionSettings
 from ...core.posterior.settings import FILE_FILTER, RecommendSettings
 from .. import memory
 from ..algorithm_run import TEMPORARY, Step
-from ..controls import FlagBox, NumberBox, SliderBox, WheelGuard, describe
-from ..layout import MARGINS, Section
+from ..controls import FlagBox, NumberBox, SliderBox
+from ..layout import Section
+from ..page import Page, file_box
 from .accuracy import Accuracy
 from .prescription import Prescription
 from .survey import Survey
 from .thresholds import RECOMMENDED, Thresholds
 
 
-class FindForm(QScrollArea):
+class FindForm(Page):
     def __init__(self) -> None:
         super().__init__()
         declared = DetectionSettings.declared()
         self.survey, self.prescription = Survey(), Prescription()
         self.thresholds, self.accuracy = Thresholds(), Accuracy()
         self.balance = SliderBox(RecommendSettings.declared()["detection_weight"])
-        self.posterior_file = _file_box("Posterior", "The study's", FILE_FILTER)
-        self.output_file = _file_box("Save piles to", "A temporary layer", "GeoPackage (*.gpkg)")
+        self.posterior_file = file_box("Posterior", "The study's", FILE_FILTER)
+        self.output_file = file_box("Save piles to", "A temporary layer", "GeoPackage (*.gpkg)")
         self.output_file.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
         smooth, span = FlagBox(declared["smooth"]), NumberBox(declared["max_span"], 10, decimals=0)
         options = Section("Options")
@@ -51,7 +42,7 @@ class FindForm(QScrollArea):
             "max_span": span,
             "height_unit": self.survey.height_unit,
         }
-        self._lay_out(self.survey, self.prescription, self.thresholds, self.accuracy, options)
+        self.lay_out(self.survey, self.prescription, self.thresholds, self.accuracy, options)
 
     def detection_settings(self) -> DetectionSettings:
         return DetectionSettings(**{name: box.get() for name, box in self.controls.items()})
@@ -102,28 +93,3 @@ class FindForm(QScrollArea):
             "balance": self.balance,
             "feet": self.prescription.units,
         }
-
-    def _lay_out(self, *sections: Section) -> None:
-        page = QWidget()
-        layout = QVBoxLayout(page)
-        layout.setContentsMargins(MARGINS)
-        for section in sections:
-            layout.addWidget(section)
-        layout.addStretch()
-        self.setWidget(page)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        guard = WheelGuard(self)
-        for control in page.findChildren((QSlider, QAbstractSpinBox, QComboBox)):
-            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-            control.installEventFilter(guard)
-
-
-def _file_box(name: str, empty: str, formats: str) -> QgsFileWidget:
-    box = QgsFileWidget()
-    box.setFilter(formats)
-    box.setDialogTitle(name)
-    box.lineEdit().setPlaceholderText(empty)
-    describe(box.lineEdit(), name, f"Leave it empty for {empty.lower()}.")
-    return box

@@ -37,7 +37,10 @@ class Plot(pg.PlotWidget):
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.PaletteChange) and self.isVisible():
-            self.use_ink(self.parentWidget().palette().color(QPalette.ColorRole.WindowText))
+            palette = self.parentWidget().palette()
+            self.use_ink(palette.color(QPalette.ColorRole.WindowText))
+            # Left transparent, it can turn black in QGIS's window and hide the axes.
+            self.setBackground(palette.color(QPalette.ColorRole.Window))
         return bool(super().event(event))
 
     def use_ink(self, ink: QColor) -> None:

@@ -52,6 +52,7 @@ class Survey(Section):
         self.form.addRow("Spectral weight", row(self.weight, self.suggest_button))
         self.layer_boxes = {"chm": self.chm_box, "ortho": self.ortho_box}
         self._chm_id = self._ortho_id = ""
+        self.cell_size: float | None = None  # the CHM's own, once it has been read
         self.chm_box.layerChanged.connect(self.read_chm)
         self.ortho_box.layerChanged.connect(self._ortho_chosen)
         self.height_unit.activated.connect(self._keep_unit)
@@ -68,7 +69,7 @@ class Survey(Section):
         layer = self.chm_box.chosen()
         if _id_of(layer) == self._chm_id:  # the list also signals when it is only refilled
             return
-        self._chm_id = _id_of(layer)
+        self._chm_id, self.cell_size = _id_of(layer), None
         self.job.cancel()
         self.chm_changed.emit()
         if layer is None:
@@ -85,9 +86,13 @@ class Survey(Section):
         def cell_size(progress: Progress) -> float:
             from ...core.raster.heights import HeightSource
 
-            return round(HeightSource.open(file, 1.0).grid.resolution, 3)  # any height unit will do
+            return HeightSource.open(file, 1.0).grid.resolution  # any height unit will do
 
-        self.job.start(cell_size, self.resolution.put)
+        self.job.start(cell_size, self._take_cell_size)
+
+    def _take_cell_size(self, metres: float) -> None:
+        self.cell_size = metres
+        self.resolution.put(round(metres, 3))
 
     def _ortho_chosen(self) -> None:
         before, self._ortho_id = self._ortho_id, _id_of(self.ortho())

@@ -5,11 +5,11 @@ from typing import Any
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QApplication, QFrame, QVBoxLayout
+from qgis.PyQt.QtWidgets import QApplication
 
 from ...processing_provider import styles
 from ..algorithm_run import AlgorithmRun, as_python
-from ..layout import MARGINS, button, counted, row, tool_button
+from ..layout import button, counted, row, tool_button
 from ..status import Status
 from ..tab import Tab
 from .adviser import Adviser
@@ -41,21 +41,8 @@ class FindTab(Tab):
             guarded(self._copy),
             icon="mIconPythonFile.svg",
         )
-        foot = QVBoxLayout()
-        foot.setContentsMargins(MARGINS)
-        foot.addWidget(self.status)
-        foot.addWidget(
-            row(self.preview_button, self.clear_button, self.detect_button, self.copy_button)
-        )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.form, 1)
-        rule = QFrame()
-        rule.setFrameShape(QFrame.Shape.HLine)
-        rule.setFrameShadow(QFrame.Shadow.Sunken)
-        layout.addWidget(rule)
-        layout.addLayout(foot)
+        buttons = row(self.preview_button, self.clear_button, self.detect_button, self.copy_button)
+        self.form.fill(self, self.status, buttons)
         self.clear_button.setEnabled(False)
         self._connect()
         self.form.survey.read_chm()

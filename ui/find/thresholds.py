@@ -38,7 +38,7 @@ class Thresholds(Section):
             self.sliders[name].changed.connect(self._moved)
         self.form.addRow(self.notes)
         self.form.addRow(self.circle_button)
-        self.heat_map.moved.connect(self._drag)
+        self.heat_map.moved.connect(self.take)
         self._show()
 
     @property
@@ -68,7 +68,8 @@ class Thresholds(Section):
                     self.sliders[name].put(round(best.value, 2))
         self._show()
 
-    def _drag(self, *point: float) -> None:
+    def take(self, *point: float) -> None:
+        """A convexity and a circle fit, as the user's own."""
         for name, value in zip(RECOMMENDED, point, strict=True):
             with QSignalBlocker(self.sliders[name]):
                 self.sliders[name].put(value)

@@ -1,0 +1,1 @@
+"""The Tune tab: a posterior from the piles that the user knows."""
