@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-
-BOOTSTRAPS, BOOTSTRAP_SHARE = 500, 0.7
-FOLDS, REPEATS = 5, 5
+from .settings import BOOTSTRAP_SHARE, BOOTSTRAPS, FOLDS, REPEATS
 
 
 @dataclass(frozen=True)

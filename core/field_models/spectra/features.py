@@ -1,0 +1,125 @@
+"""Adds bands, indices and ratios to each row of a layer."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from geopandas import GeoDataFrame
+
+from ...errors import InputError, OutputError
+from ...progress import SILENT, Progress
+from ...raster.file import RasterFile, RasterLike
+from ...vectors import VectorLike, counted_rows, read_frame, read_rows
+from .. import pairs
+from ..columns import listed, numeric_columns
+from ..settings import ALWAYS_PAIRS, MOST_FIELDS, NEVER_PAIRS, BandSettings, FeatureSettings
+from .bands import Bands, given_wavelengths, usable_bands
+from .cube import Cube
+from .indices import catalogue
+from .means import mean_spectra
+from .names import number_in, ratio_name, wavelength_in
+
+
+def spectral_features(
+    layer: pd.DataFrame | VectorLike,
+    raster: RasterLike | None = None,
+    band_settings: BandSettings | None = None,
+    settings: FeatureSettings | None = None,
+    progress: Progress = SILENT,
+    *,
+    most_fields: int | None = None,
+) -> pd.DataFrame:
+    """Without a raster, the spectra are the layer's own fields, which the result's bands replace.
+
+    `most_fields` is what the format that it will be saved in can hold.
+    """
+    band_settings, settings = band_settings or BandSettings(), settings or FeatureSettings()
+    frame, added = counted_rows(read_rows(layer, progress), progress), {}
+    if raster is None:
+        fields, wavelengths = _band_fields(frame, band_settings)
+        values = sample = numeric_columns(frame, fields, progress=progress)
+        frame = frame.drop(columns=fields)
+    else:
+        file = RasterFile.of(raster)
+        if not isinstance(frame, GeoDataFrame):
+            raise InputError(
+                "A table without geometry cannot be placed on a raster. Give it points with "
+                '"Create points layer from table", or leave the raster empty.'
+            )
+        with file.open() as dataset:
+            cube = Cube(file, dataset)
+            wavelengths, sample = cube.wavelengths(band_settings), cube.sample(progress)
+        pairs.require_room(len(frame), sample.shape[1])
+        placed = read_frame(frame, "input")
+        values, added["cells"] = mean_spectra(placed, file, settings.buffer, progress.part(0, 0.9))
+        sample = sample if len(sample) else values
+    if not len(sample):
+        raise InputError("The input layer has no rows. Choose one that holds spectra.")
+    bands = usable_bands(sample, wavelengths, band_settings, progress)
+    reflectance = values[:, bands.columns] / bands.scale
+    if (gaps := np.isnan(reflectance).any(axis=1)).any():
+        rows = listed([str(row + 1) for row in frame.index[gaps]])
+        progress.warn(f"{gaps.sum():,} rows lack some or all bands, and have blanks. Rows: {rows}.")
+    added |= dict(zip(bands.names, reflectance.T, strict=True))
+    added |= _indices(reflectance, bands, progress)
+    added |= _ratios(reflectance, bands, frame.shape[1] + len(added), settings, progress)
+    # They replace fields of the same name. One concat, since thousands of inserts are slow.
+    lowered = {name.lower() for name in added}
+    frame = frame.drop(columns=[name for name in frame.columns if str(name).lower() in lowered])
+    if most_fields and frame.shape[1] + len(added) > most_fields:
+        raise OutputError(
+            f"The result has {frame.shape[1] + len(added):,} fields, and this format holds "
+            f"{most_fields:,}. Save it as CSV, drop some bands, or leave the ratios to the model."
+        )
+    progress(1)
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1).reset_index(drop=True)
+
+
+def _band_fields(
+    frame: pd.DataFrame, settings: BandSettings
+) -> tuple[list[str], np.ndarray | None]:
+    named = {name: found for name in frame.columns if (found := wavelength_in(str(name)))}
+    numbered = {name: found for name in frame.columns if (found := number_in(str(name)))}
+    fields = (
+        list(named) if len(named) > len(numbered) else sorted(numbered, key=numbered.__getitem__)
+    )
+    if not fields:
+        raise InputError(
+            "The input layer has no fields named as bands, such as nm680 or b3. "
+            "Rename them, or choose a raster."
+        )
+    if (settings.wavelengths or "").strip():
+        return fields, given_wavelengths(str(settings.wavelengths), len(fields))
+    return fields, np.array(list(named.values())) if fields[0] in named else None
+
+
+def _indices(reflectance: np.ndarray, bands: Bands, progress: Progress) -> dict[str, np.ndarray]:
+    if bands.wavelengths is None:
+        progress.warn("The bands have no wavelengths, so there are no indices. Give Wavelengths.")
+        return {}
+    features = {index.name: index.on(bands) for index in catalogue()}
+    if lacking := [name for name, feature in features.items() if feature is None]:
+        progress.log(f"{len(lacking)} indices need bands that are not there: {listed(lacking)}.")
+    return {n: f(lambda place: reflectance[:, place]) for n, f in features.items() if f is not None}
+
+
+def _ratios(
+    reflectance: np.ndarray,
+    bands: Bands,
+    fields: int,
+    settings: FeatureSettings,
+    progress: Progress,
+) -> dict[str, np.ndarray]:
+    count = pairs.pair_count(min(len(bands.names), settings.pair_bands))
+    if settings.pairs == NEVER_PAIRS:
+        return {}
+    if settings.pairs != ALWAYS_PAIRS and fields + count > MOST_FIELDS:
+        progress.log(
+            f"The {count:,} ratios of bands would not fit in a GeoPackage, and are left out. "
+            '"Fit a field model" can form them itself.'
+        )
+        return {}
+    pairs.require_room(len(reflectance), fields + count)
+    places = pairs.bands_to_pair(range(len(bands.names)), settings.pair_bands, progress)
+    names = (ratio_name(bands.names[a], bands.names[b]) for a, b in combinations(places, 2))
+    return dict(zip(names, pairs.ratios(reflectance[:, places]).T, strict=True))

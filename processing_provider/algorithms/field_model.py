@@ -1,0 +1,168 @@
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingParameterEnum,
+    QgsRasterLayer,
+)
+
+from ...core.field_models.settings import LEARNERS, SCHEMES, BandSettings, ModelSettings
+from ...core.progress import Progress
+from ..adapter import model_styles
+from ..adapter.algorithm import Algorithm, Outputs, Parameters
+from ..adapter.form import HTML, TABLE
+from ..adapter.inputs import Inputs
+from ..adapter.sources import layer_behind
+
+
+class FieldModel(Algorithm):
+    ID = "fieldmodel"
+    TITLE = "Fit a field model"
+    GROUP = "Field models"
+    HELP = """Predicts a field measure from remote ones, and tests how well that works.
+
+    Give it a row for each pile, plot or tree that was measured on the ground. Every model is
+    scored on rows that it never saw. Neighbours resemble each other, so leave out sites or spatial
+    folds to learn how it will do somewhere new.
+
+    The best model can then be applied to another layer with the same fields, or to a raster. For a
+    small taped sample and one or two predictors, choose linear regression: a forest cannot predict
+    beyond the values that it was shown.
+    """
+
+    INPUT = "INPUT"
+    RESPONSES = "RESPONSES"
+    PREDICTORS = "PREDICTORS"
+    PREDICTORS_B = "PREDICTORS_B"
+    LEARNERS = "LEARNERS"
+    SCHEMES = "SCHEMES"
+    GROUP_FIELD = "GROUP_FIELD"
+    APPLY_TO = "APPLY_TO"
+    APPLY_TO_RASTER = "APPLY_TO_RASTER"
+    METRICS = "METRICS"
+    PREDICTIONS = "PREDICTIONS"
+    DETAILS = "DETAILS"
+    IMPORTANCE = "IMPORTANCE"
+    OUTPUT = "OUTPUT"
+    MAP = "MAP"
+    REPORT = "REPORT"
+
+    def declare(self) -> None:
+        help = "A layer or table with both the field measures and the remote ones."
+        self.add_layer(self.INPUT, "Field sample", help, kinds=(TABLE,))
+        several: dict[str, Any] = {"of": self.INPUT, "allowMultiple": True}
+        help = "What was measured on the ground. Each gets its own models."
+        self.add_field(self.RESPONSES, "Fields to predict", help, **several)
+        self.add_field(self.PREDICTORS, "Predictors", "The remote measures.", **several)
+        for key, label, choices, help in (
+            (self.LEARNERS, "Learners", LEARNERS, "The kinds of model to compare."),
+            (self.SCHEMES, "Validation schemes", SCHEMES, "How rows are held out to test a model."),
+        ):
+            self.add(QgsProcessingParameterEnum(key, label, [*choices.values()], True, [0]), help)
+        help = "Names each row's site, for the schemes that use sites and for metrics by site."
+        self.add_field(self.GROUP_FIELD, "Site field", help, of=self.INPUT, optional=True)
+        help = "Another set to compare on the same rows, such as those of a second sensor."
+        self.add_field(
+            self.PREDICTORS_B, "Second set of predictors", help, optional=True, **several
+        )
+        self.add_settings(ModelSettings)
+        help = "A layer or table with the same predictors, such as the whole survey."
+        self.add_layer(self.APPLY_TO, "Apply to a layer", help, kinds=(TABLE,), optional=True)
+        help = "An image for spectral predictors, or a raster whose bands are named after them."
+        self.add_raster(self.APPLY_TO_RASTER, "Apply to a raster", help, optional=True)
+        self.add_settings(BandSettings)
+        for name in BandSettings.declared():
+            parameter = self.parameterDefinition(name.upper())
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self._declare_outputs()
+
+    def _declare_outputs(self) -> None:
+        residuals, predicted = model_styles.residuals, model_styles.predicted
+        for key, label, help, style in (
+            (self.METRICS, "Metrics", "The scores of each model under each scheme.", None),
+            (self.PREDICTIONS, "Held-out predictions", "Each row's, by each model.", residuals),
+            (self.DETAILS, "Metrics by site and fold", "The same scores for each part.", None),
+            (self.IMPORTANCE, "Importance", "How much each model leans on each predictor.", None),
+            (self.OUTPUT, "Predicted layer", "The other layer, with predictions.", predicted),
+        ):
+            optional = key != self.METRICS
+            self.add_layer_output(key, label, help, style=style, kind=TABLE, optional=optional)
+        help = "A band for each predicted field, on the raster's grid."
+        style = model_styles.predicted_map
+        self.add_raster_output(self.MAP, "Predicted map", help, style=style, optional=True)
+        help = "The metrics, plots of predicted against observed, and importance."
+        self.add_file_output(self.REPORT, "Field model report", help, formats=HTML, optional=True)
+        for key in (self.PREDICTIONS, self.OUTPUT, self.MAP):
+            self.parameterDefinition(key).setCreateByDefault(True)  # type: ignore[attr-defined]
+
+    def checkParameterValues(
+        self, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        return super().checkParameterValues(self._routed(parameters, context), context)
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Outputs:
+        routed = self._routed(parameters, context)
+        results = super().processAlgorithm(routed, context, feedback)
+        if self.MAP in results and parameters.get(self.OUTPUT):
+            results.setdefault(self.OUTPUT, results[self.MAP])
+        return results
+
+    def _routed(self, parameters: Parameters, context: QgsProcessingContext) -> Parameters:
+        """A script may give a raster as APPLY_TO, and its map as OUTPUT.
+
+        The dialog has a pair of its own for rasters, because QGIS has no destination of both kinds.
+        An output is dropped if there is nothing to apply the model to.
+        """
+        routed, target = dict(parameters), parameters.get(self.APPLY_TO)
+        if target is not None and not routed.get(self.APPLY_TO_RASTER):
+            layer = layer_behind(self.parameterDefinition(self.APPLY_TO), target, context)
+            if isinstance(layer, QgsRasterLayer):
+                routed[self.APPLY_TO_RASTER] = routed.pop(self.APPLY_TO)
+                routed[self.MAP] = routed.get(self.MAP) or routed.get(self.OUTPUT)
+        for source, output in ((self.APPLY_TO, self.OUTPUT), (self.APPLY_TO_RASTER, self.MAP)):
+            if routed.get(source) in (None, ""):
+                routed.pop(output, None)
+        return routed
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core import field_models as core
+
+        explained = inputs.wants(self.IMPORTANCE) or inputs.wants(self.REPORT)
+        validated = 0.4 if inputs.wants(self.MAP) else 0.75 if explained else 0.95
+        layer, raster = inputs.table(self.APPLY_TO), inputs.raster(self.APPLY_TO_RASTER)
+        bands = inputs.settings(BandSettings)
+        study = core.validate_models(
+            inputs.table(self.INPUT),
+            inputs.value(self.RESPONSES),
+            inputs.value(self.PREDICTORS),
+            [list(LEARNERS)[choice] for choice in inputs.value(self.LEARNERS)],
+            [list(SCHEMES)[choice] for choice in inputs.value(self.SCHEMES)],
+            inputs.settings(ModelSettings),
+            progress.part(0, validated),
+            predictors_b=inputs.value(self.PREDICTORS_B),
+            site_field=inputs.value(self.GROUP_FIELD),
+            targets=core.Targets(layer, raster, bands),
+        )
+        outputs: Outputs = {self.METRICS: study.metrics}
+        for key, table in ((self.PREDICTIONS, study.predictions), (self.DETAILS, study.details)):
+            if inputs.wants(key):
+                outputs[key] = table()
+        rest = progress.part(validated, 1)
+        applied = 0.7 if inputs.wants(self.MAP) else 0.1
+        if inputs.wants(self.OUTPUT):
+            outputs[self.OUTPUT] = core.apply_to_layer(
+                study.final_models(), layer, rest.part(0, 0.1)
+            )
+        if inputs.wants(self.MAP):
+            path, part = inputs.path(self.MAP), rest.part(0.1, applied)
+            core.apply_to_raster(study.final_models(), raster, path, bands, part)
+        if explained:
+            rest = rest.part(applied, 1)
+            outputs[self.IMPORTANCE] = importance = study.importance(rest.part(0, 0.6))
+            if inputs.wants(self.REPORT):
+                outputs[self.REPORT] = core.field_model_report(study, importance, rest.part(0.6, 1))
+        return outputs
