@@ -5,6 +5,7 @@ from itertools import cycle
 
 from qgis.core import (
     Qgis,
+    QgsBilinearRasterResampler,
     QgsCategorizedSymbolRenderer,
     QgsColorRampShader,
     QgsFillSymbol,
@@ -77,6 +78,9 @@ def terrain(layer: QgsRasterLayer) -> None:
     metres = Qgis.DistanceUnit.Meters
     renderer.setZFactor(QgsUnitTypes.fromUnitToUnitFactor(metres, layer.crs().mapUnits()))
     layer.setRenderer(renderer)
+    # The nearest cell would draw a grid over the shading.
+    layer.resampleFilter().setZoomedInResampler(QgsBilinearRasterResampler())
+    layer.resampleFilter().setZoomedOutResampler(QgsBilinearRasterResampler())
 
 
 def outline(

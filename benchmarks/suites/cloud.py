@@ -79,6 +79,6 @@ def _plain_pdal(cloud: Path, chm: Path, classified: bool) -> tuple[float, float]
 def _volume_error(chm: Path) -> str:
     """The mean of the cells with data on the largest pile, against its true mean height."""
     scene, pile = Scene.read(chm), PILES[-1]
-    x, y = scene.transform * (np.indices((1000, 1000))[::-1] + 0.5)
-    true = pile.heights(x - WEST, NORTH - y)
+    south, east = (np.indices((1000, 1000)) + 0.5) * scene.cell
+    true = pile.heights(scene.transform.c - WEST + east, NORTH - scene.transform.f + south)
     return f"{np.nanmean(scene.heights[:1000, :1000][true > 0]) / (pile.height / 2) - 1:+.0%}"

@@ -50,9 +50,8 @@ class Binner:
         ]
         x, y = parcels[0].tile
         self.lows.write(_tile(x, y, coarse), np.reshape(lows, (-1, coarse, coarse)))
-        top = top.reshape(side, side)
-        seen = np.isfinite(top)
-        self.tops.write(_tile(x, y, side), np.where(seen, top, np.nan))
+        seen = np.isfinite(top).reshape(side, side)
+        self.tops.write(_tile(x, y, side), np.where(seen, top.reshape(side, side), np.nan))
         columns, rows = (np.flatnonzero(seen.any(axis)).tolist() for axis in (0, 1))
         left, up = x * side, y * side
         box = Box(left + columns[0], up + rows[0], left + columns[-1] + 1, up + rows[-1] + 1)

@@ -25,7 +25,9 @@ from .writing import BLOCK, Layout, write_models
 
 DEFAULTS = CloudSettings()
 TILE_M, TILE_CELLS = 100.0, 1000  # a tile is about the smaller of the two
-USUAL_CELLS_M = (0.1, 0.2, 0.25, 0.5, 1.0)  # each divides a tile and a low evenly
+# Each divides a tile into whole lows. The steps are small, because the more points a cell holds,
+# the further its highest one lies above its middle.
+USUAL_CELLS_M = (0.1, 0.125, 1 / 6, 0.2, 0.25, 1 / 3, 0.4, 0.5, 0.625, 0.8, 1.0)
 POINTS_PER_CELL = 1.5
 MOST_CELLS = 10**11
 FEWEST_NEIGHBOURS = 4  # of 8, for an empty cell to be a hole and not the outside
@@ -73,11 +75,11 @@ def chm_from_cloud(
 
     total, kept = sum(file.count for file in survey.files), sum(tile.kept for tile in binned)
     progress.log(
-        f"Binned {kept:,} points in cells of {cell:g} m, and dropped {total - kept:,} as noise. "
+        f"Binned {kept:,} points in cells of {cell:.3g} m, and dropped {total - kept:,} as noise. "
         + ("Used the ground class." if classed else "Estimated the ground.")
     )
     if cell < (finest := _finest_cell(tiles, tile_m)) / 1.5:
-        progress.warn(f"The points are too sparse to fill such cells. Use {finest:g} m or more.")
+        progress.warn(f"The points are too sparse to fill such cells. Use {finest:.3g} m or more.")
     return cell
 
 

@@ -91,9 +91,11 @@ class Terrain:
     def _positions(self, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """In the terrain model's cells. A row and a column suffice if the axes are parallel."""
         xs, ys = middles(box.left, box.right), middles(box.top, box.bottom)
-        t = ~self.source.grid.transform * self.grid.transform
-        if self.transformer is None and t.b == t.d == 0:
-            return (t.a * xs + t.c)[None], (t.e * ys + t.f)[:, None]
+        ours, theirs = self.grid.transform, self.source.grid.transform
+        if self.transformer is None and ours.b == ours.d == theirs.b == theirs.d == 0:
+            xs = (ours.c - theirs.c + ours.a * xs) / theirs.a
+            ys = (ours.f - theirs.f + ours.e * ys) / theirs.e
+            return xs[None], ys[:, None]
         knots = np.meshgrid(*(np.arange(v[0], v[-1] + LATTICE, LATTICE) for v in (xs, ys)))
         points = self.grid.map_points(np.column_stack([k.ravel() for k in knots]))
         if self.transformer is not None:

@@ -3,7 +3,7 @@
 The usual filters allow a height that grows with the window, and so accept the foot of a wide
 pile. This one first removes the lie of the land, and then needs no such allowance. A cell is an
 object if it is both steeply above another cell (Vosselman's test) and narrow enough for a
-morphological opening to remove it. The first spares gentle swells, the second banks and terraces.
+morphological opening to remove it. The first spares gentle swells, the second broad rises.
 """
 
 import numpy as np

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import subprocess  # nosec B404: one known program, with no shell
+import subprocess  # nosec B404
 import sys
 import time
 from pathlib import Path
@@ -37,7 +37,8 @@ def run_pdal(
     arguments: list[str], name: str, progress: Progress, writes: Path | None = None
 ) -> str:
     """What it prints. It reads the file `name`. `arguments` give `writes` without its folder."""
-    with subprocess.Popen(  # nosec B603: no user's text can pass for an option
+    # There is no shell, and users' paths are absolute, so none can pass for an option.
+    with subprocess.Popen(  # nosec B603
         [find_pdal(), *arguments],
         cwd=writes and writes.parent,  # PDAL takes a # in an output's folder for a counter
         stdin=subprocess.DEVNULL,  # QGIS on Windows has no handles to pass on

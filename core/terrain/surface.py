@@ -48,7 +48,7 @@ def chm_from_surface(
 
         def heights(box: Box) -> list[np.ndarray]:
             values, undeclared = read_elevations(surface, box)
-            seen = np.count_nonzero(values == values)
+            seen = int(np.count_nonzero(~np.isnan(values)))
             if seen:
                 values -= ground.under(box)
             counts.append([undeclared, seen, *_tally(values)])

@@ -67,6 +67,6 @@ def _ground_units(crs: CRS, place: tuple[float, float]) -> tuple[float, float]:
     if plane.transformer is None:
         return plane.metres_per_unit, plane.metres_per_unit
     step = 1e-5 if crs.is_geographic else 1.0
-    here, *beside = plane.points(np.add(place, [[0, 0], [step, 0], [0, step]]))
+    here, *beside = plane.points(place + step * np.array([[0, 0], [1, 0], [0, 1]]))
     x, y = (float(np.hypot(*(point - here))) / step for point in beside)
     return x, y

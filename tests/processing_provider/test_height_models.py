@@ -31,7 +31,7 @@ def cloud_at(path, crs="EPSG:32613"):
 def test_a_cloud_by_path_feeds_detect_and_is_not_indexed(run, tmp_path):
     cloud = cloud_at(tmp_path / "a.laz")
     results = run("chmfromcloud", INPUT=cloud)
-    assert (results["CELL_SIZE"], "DTM" in results) == (0.2, False)
+    assert (results["CELL_SIZE"], "DTM" in results) == (1 / 6, False)
     assert run("detect", CHM=results["OUTPUT"])["COUNT"] == 2
     assert list(tmp_path.iterdir()) == [cloud]
 
@@ -71,6 +71,14 @@ def test_a_virtual_cloud_that_qgis_built_is_read(run, tmp_path):
     processing.run("pdal:virtualpointcloud", {"LAYERS": files, "OUTPUT": virtual})
     for given in (virtual, cloud_layer(virtual, "vpc")):
         assert run("detect", CHM=run("chmfromcloud", INPUT=given)["OUTPUT"])["COUNT"] == 2
+
+
+@pytest.mark.parametrize("name", ["cut.laz", "cut.copc.laz"])
+def test_a_truncated_cloud_is_named(run, tmp_path, name):
+    cloud = cloud_at(tmp_path / name)
+    cloud.write_bytes(cloud.read_bytes()[:100_000])
+    with pytest.raises(QgsProcessingException, match=name):
+        run("chmfromcloud", INPUT=cloud)
 
 
 def test_a_filter_on_the_layer_is_not_silently_ignored(run, tmp_path):

@@ -64,7 +64,10 @@ def test_cells_snap_to_multiples_and_hold_their_own_highest_point(patch, tmp_pat
     assert (chm.heights + Scene.read(dtm).heights)[hit] == pytest.approx(highest[hit], abs=0.002)
 
 
-@pytest.mark.parametrize(("density", "cell"), [(3, 1), (12, 0.5), (50, 0.2)])
+@pytest.mark.parametrize(
+    ("density", "cell"),
+    [(2, 1), (3, 0.8), (8, 0.5), (15, 1 / 3), (50, 0.2), (60, 1 / 6), (120, 0.125)],
+)
 def test_the_cell_size_follows_the_density_and_leaves_few_holes(tmp_path, density, cell):
     cloud = write_cloud(tmp_path / "a.las", Hillside(40).points(density))
     assert chm_from_cloud(cloud, tmp_path / "chm.tif") == cell
@@ -74,7 +77,7 @@ def test_the_cell_size_follows_the_density_and_leaves_few_holes(tmp_path, densit
 
 def test_cells_too_fine_for_the_points_bring_a_warning(patch, tmp_path, heard):
     models(patch, tmp_path, CloudSettings(resolution=0.05), heard[0])
-    assert "Use 0.2 m or more" in heard[1][-1]
+    assert "Use 0.167 m or more" in heard[1][-1]
 
 
 def test_noise_is_dropped_whether_or_not_it_is_classed(patch, tmp_path, heard):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import struct
 import subprocess
 import sys
 import time
@@ -19,6 +18,7 @@ from slashpiles.core.detection import detect_piles
 from slashpiles.core.errors import CancelledError, InputError, SlashPilesError
 from slashpiles.core.progress import Progress
 from slashpiles.core.terrain import CloudFile, CloudSettings, chm_from_cloud, pdal, sorting
+from slashpiles.core.terrain import cloud as cloud_module
 from slashpiles.core.terrain.las import LasFile
 
 FIFTH = CloudSettings(resolution=0.2)
@@ -51,17 +51,12 @@ def expected(plain):
 
 
 @pytest.fixture
-def stuck(patch, tmp_path):
-    """PDAL never finishes a LAZ file that is cut short. This one hides that it is."""
-    cloud = write_cloud(tmp_path / "stuck.laz", [patch])
-    start = LasFile.open(cloud).first_byte
-    os.truncate(cloud, start + 100_000)
-    with cloud.open("r+b") as file:
-        file.seek(start)
-        file.write(struct.pack("<q", start + 100_000 - 8))
-        file.seek(-8, os.SEEK_END)
-        file.write(struct.pack("<2I", 0, 2))  # a table of two chunks, and then nothing
-    return cloud
+def stuck(patch, tmp_path, monkeypatch):
+    """A file on which PDAL hangs, because it is asked for points past the end."""
+    monkeypatch.setattr(
+        cloud_module, "spans_of", lambda files: [sorting.Span(*files, 50_000, 10**6)]
+    )
+    return write_cloud(tmp_path / "stuck.laz", [patch])
 
 
 @pytest.mark.parametrize("name", ["a.laz", "a.copc.laz", "Unit #3 [forêt].LAZ"])
