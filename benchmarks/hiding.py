@@ -1,5 +1,6 @@
 """The definition of hiding done directly in shapely, and real stands with hiding simulated."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from shapely.affinity import translate
 
 CRS, WEST, SOUTH = "EPSG:32613", 480_000, 4_320_000
 PLOT_SPACING_M = 200
+TABLES = Path(__file__).resolve().parents[2] / "shared/data/tables"
 
 
 def direct_chances(
@@ -60,4 +62,26 @@ def mapped_stands(
     return (
         GeoDataFrame(trees, geometry=points, crs=CRS),
         GeoDataFrame(plots, geometry=outlines, crs=CRS),
+    )
+
+
+def simulated_stands(
+    plots: int, diameter: Callable[[np.ndarray], np.ndarray] = lambda r: 8 * r + r**2
+) -> tuple[GeoDataFrame, GeoDataFrame]:
+    """As `mapped_stands`, with trees at random. A plot's `site` multiplies its diameters."""
+    random, parts = np.random.default_rng(7), []
+    west, site = WEST + PLOT_SPACING_M * np.arange(plots), random.uniform(0.85, 1.15, plots)
+    for number in range(plots):
+        discs = random.uniform((-4, -4, 1), (54, 54, 4), (130, 3))
+        discs[:, :2] += west[number], SOUTH
+        trees = pd.DataFrame(discs, columns=["x", "y", "radius"])
+        dbh = site[number] * diameter(discs[:, 2])
+        parts.append(trees.assign(dbh=dbh, seen=seen_from_above(discs, 0), number=number))
+    trees, outlines = (
+        pd.concat(parts, ignore_index=True),
+        shapely.box(west, SOUTH, west + 50, SOUTH + 50),
+    )
+    return (
+        GeoDataFrame(trees, geometry=shapely.points(trees[["x", "y"]]), crs=CRS),
+        GeoDataFrame({"site": site}, geometry=outlines, crs=CRS),
     )

@@ -42,7 +42,9 @@ def fit_alpha(
             "Fill in the counts, or leave the field of known counts empty."
         )
     hectares = survey.areas[plots] / HECTARE
-    totals = np.array([part.total(row)[plots] for row in weights(part, COMPUTED.tolist(), progress)])
+    totals = np.array(
+        [part.total(row)[plots] for row in weights(part, COMPUTED.tolist(), progress)]
+    )
     estimated = PchipInterpolator(COMPUTED, totals)(ALPHAS) / hectares
     true, counted = known[plots] / hectares, survey.counts[plots] / hectares
     squares = (estimated - true) ** 2

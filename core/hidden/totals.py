@@ -142,7 +142,9 @@ def weighted(survey: Survey, p: np.ndarray, **more: np.ndarray) -> GeoDataFrame:
 def _summed_values(survey: Survey, name: str, progress: Progress) -> np.ndarray:
     values = signed_numbers(survey.objects, name, "object")[survey.rows[survey.members]]
     if blank := np.count_nonzero(np.isnan(values)):
-        progress.warn(f'{blank:,} objects have no "{name}". They count, but add nothing to its sum.')
+        progress.warn(
+            f'{blank:,} objects have no "{name}". They count, but add nothing to its sum.'
+        )
     return np.nan_to_num(values)
 
 

@@ -8,7 +8,6 @@ import shapely
 from geopandas import GeoDataFrame
 from pyproj import CRS, Proj
 
-from ..errors import InputError
 from ..projection import MetricPlane
 from ..vectors import flat_geometries
 
@@ -40,8 +39,6 @@ def grid_crs(frame: GeoDataFrame) -> CRS:
 
 
 def metres_per_unit(crs: CRS) -> float:
-    if crs.is_geographic:
-        raise InputError(f"{crs.name} is in degrees. Choose a projected CRS for the cells, or none.")
     return float(crs.axis_info[0].unit_conversion_factor)
 
 

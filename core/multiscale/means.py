@@ -27,9 +27,8 @@ def assess_scales(
     *,
     predicted: str | None = None,
     predictors: Sequence[str] = (),
-    crs: CRS | str | None = None,
 ) -> ScaleAssessment:
-    """Give the field `predicted`, or the `predictors` of a linear model. `crs` is the cells'."""
+    """Give the field `predicted`, or the `predictors` of a linear model."""
     settings = settings or ScaleSettings()
     frame = counted_rows(read_frame(layer, "input"), progress)
     _check_fields(frame, observed, predicted, predictors)
@@ -38,7 +37,7 @@ def assess_scales(
     missing = {"geometry": unplaced(frame)} | dict(zip(names, np.isnan(table).T, strict=True))
     kept = complete_rows(frame, missing, progress, 2 if predicted else len(names) + 2)
     frame, table = frame[kept], table[kept]
-    crs = CRS(crs) if crs else grid_crs(frame)
+    crs = grid_crs(frame)
     progress.log(f"The cells are laid out in {crs_name(crs)}.")
     xy = metres_per_unit(crs) * positions_of(frame, crs)
 

@@ -25,14 +25,13 @@ def compare_totals(
     field: str | None = None,
     reference_field: str | None = None,
     boundary: VectorLike | None = None,
-    crs: CRS | str | None = None,
 ) -> ScaleAssessment:
     """Sums of a field, or counts without one. A field named for one layer alone serves both."""
     settings = settings or ScaleSettings()
     field, reference_field = field or reference_field, reference_field or field
     truth, true_values = _piles(reference, reference_field, "reference", 1, progress)
     found, found_values = _piles(piles, field, "pile", 0, progress)
-    crs = CRS(crs) if crs else grid_crs(truth)
+    crs = grid_crs(truth)
     progress.log(f"The cells are laid out in {crs_name(crs)}.")
     unit = metres_per_unit(crs)
     xy = np.vstack([positions_of(truth, crs), positions_of(found, crs)])

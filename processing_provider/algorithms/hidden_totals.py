@@ -1,0 +1,128 @@
+from ...core.hidden.settings import HiddenSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.estimate_styles import labelled_plots
+from ..adapter.form import ANY_GEOMETRY, HTML
+from ..adapter.inputs import Inputs
+
+
+class OnDiscs(Algorithm):
+    """An algorithm that weights detected objects by their chance of being seen."""
+
+    INPUT = "INPUT"
+    RADIUS_FIELD = "RADIUS_FIELD"
+    PLOTS = "PLOTS"
+    OUTPUT = "OUTPUT"
+    REPORT = "REPORT"
+
+    def declare_objects(self, label: str) -> None:
+        help = "Outlines, or points with a radius. Include those just outside the plots."
+        self.add_layer(self.INPUT, label, help, kinds=(ANY_GEOMETRY,))
+        self.add_field(
+            self.RADIUS_FIELD,
+            "Radius field (m)",
+            "Leave empty for outlines, which count as circles of the same area.",
+            of=self.INPUT,
+            optional=True,
+        )
+
+
+class HiddenTotals(OnDiscs):
+    ID = "hiddentotals"
+    TITLE = "Estimate hidden objects"
+    GROUP = "Plan"
+    HELP = """Estimates the piles under canopy, or the small trees under large ones, in each plot.
+
+    For piles, give the canopy height model. If a quarter of a unit is under canopy, the piles that
+    were found are taken to be three quarters of all. This is an <b>upper figure</b>, because crews
+    keep piles away from trees.
+
+    For trees, leave the height model empty: larger crowns hide smaller ones.
+
+    Set how readily an object is hidden with alpha, or have it fitted to plots that were counted on
+    the ground.
+    """
+
+    CHM = "CHM"
+    SUM_FIELDS = "SUM_FIELDS"
+    KNOWN_FIELD = "KNOWN_FIELD"
+    WEIGHTED = "WEIGHTED"
+    DETECTED = "DETECTED"
+    ESTIMATED = "ESTIMATED"
+    ALPHA_USED = "ALPHA_USED"
+
+    def declare(self) -> None:
+        self.declare_objects("Detected piles or crowns")
+        self.add_layer(self.PLOTS, "Units or plots", "Each polygon gets its own totals.")
+        self.add_raster(
+            self.CHM,
+            "Canopy height model",
+            "Needed for piles. Without it, the objects are hidden only by one another.",
+            optional=True,
+        )
+        self.add_field(
+            self.SUM_FIELDS,
+            "Fields to total",
+            "Such as volume_m3 or biomass_kg.",
+            of=self.INPUT,
+            optional=True,
+            allowMultiple=True,
+        )
+        self.add_field(
+            self.KNOWN_FIELD,
+            "Known counts, to fit alpha",
+            "The true number in each plot, blank where it is unknown. It replaces the alpha below.",
+            of=self.PLOTS,
+            optional=True,
+        )
+        self.add_settings(HiddenSettings)
+        label = "concat(detected, ' detected', '\\n' || round(estimated) || ' estimated')"
+        self.add_layer_output(
+            self.OUTPUT,
+            "Estimated totals",
+            "Each plot, with its count and its estimate.",
+            style=labelled_plots(label),
+        )
+        self.add_layer_output(
+            self.WEIGHTED,
+            "Weighted objects",
+            "Each object, with its chance of detection.",
+            kind=ANY_GEOMETRY,
+            optional=True,
+        )
+        self.add_file_output(
+            self.REPORT,
+            "Report",
+            "The totals, and the check of alpha.",
+            formats=HTML,
+            optional=True,
+        )
+        self.add_number_output(self.DETECTED, "Detected in all plots")
+        self.add_number_output(self.ESTIMATED, "Estimated in all plots")
+        self.add_number_output(self.ALPHA_USED, "Alpha, given or fitted")
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.hidden import estimate_totals
+
+        totals = estimate_totals(
+            inputs.layer(self.INPUT),
+            inputs.layer(self.PLOTS),
+            inputs.settings(HiddenSettings),
+            progress.part(0, 0.8),
+            radius_field=inputs.value(self.RADIUS_FIELD),
+            sum_fields=inputs.value(self.SUM_FIELDS) or (),
+            known_field=inputs.value(self.KNOWN_FIELD),
+            chm=inputs.raster(self.CHM),
+        )
+        outputs = {
+            self.OUTPUT: totals.plots,
+            self.WEIGHTED: totals.objects,
+            self.DETECTED: totals.detected,
+            self.ESTIMATED: totals.estimated,
+            self.ALPHA_USED: totals.alpha,
+        }
+        if inputs.wants(self.REPORT):
+            from ...core.hidden import hidden_report
+
+            outputs[self.REPORT] = hidden_report(totals, progress.part(0.8, 1))
+        return outputs

@@ -1,0 +1,118 @@
+from typing import Any
+
+from ...core.errors import SettingsError
+from ...core.multiscale.settings import ScaleSettings
+from ...core.progress import Progress
+from ..adapter.algorithm import Algorithm, Outputs
+from ..adapter.estimate_styles import cell_errors
+from ..adapter.form import ANY_GEOMETRY, HTML, TABLE
+from ..adapter.inputs import Inputs
+
+
+class Multiscale(Algorithm):
+    ID = "multiscale"
+    TITLE = "Assess across scales"
+    GROUP = "Assess"
+    HELP = """Shows how errors shrink when values are gathered into larger and larger cells.
+
+    To check pile totals, give the detected piles and the reference piles. They are counted in
+    each cell, or a field of theirs is summed if you choose it as the predicted field.
+
+    To check a model, give one layer with an observed field and either a predicted field or
+    predictor fields. Both are averaged in each cell. With predictors, each cell is predicted by a
+    linear model that was fitted without it.
+    """
+
+    INPUT = "INPUT"
+    OBSERVED = "OBSERVED"
+    PREDICTED = "PREDICTED"
+    PREDICTORS = "PREDICTORS"
+    REFERENCE = "REFERENCE"
+    REFERENCE_FIELD = "REFERENCE_FIELD"
+    BOUNDARY = "BOUNDARY"
+    OUTPUT = "OUTPUT"
+    CELLS = "CELLS"
+    REPORT = "REPORT"
+
+    def declare(self) -> None:
+        kinds = (ANY_GEOMETRY,)
+        own: dict[str, Any] = {"of": self.INPUT, "optional": True}
+        self.add_layer(self.INPUT, "Piles or plots", "Each counts at its centre.", kinds=kinds)
+        self.add_field(
+            self.OBSERVED, "Observed field", "Leave empty if you give reference piles.", **own
+        )
+        self.add_field(
+            self.PREDICTED,
+            "Predicted field",
+            "With reference piles: the field to total, such as volume_m3. Empty counts the piles.",
+            **own,
+        )
+        self.add_field(
+            self.PREDICTORS,
+            "Or predictor fields",
+            "For a linear model of the observed field.",
+            allowMultiple=True,
+            **own,
+        )
+        self.add_layer(
+            self.REFERENCE,
+            "Reference piles",
+            "The true piles, to compare totals with.",
+            optional=True,
+            kinds=kinds,
+        )
+        self.add_field(
+            self.REFERENCE_FIELD,
+            "Reference field to total",
+            "In the same unit as the predicted field. Leave empty if it has the same name.",
+            of=self.REFERENCE,
+            optional=True,
+        )
+        self.add_layer(
+            self.BOUNDARY,
+            "Area that the reference covers",
+            "Piles centred outside it are left out of both totals.",
+            optional=True,
+        )
+        self.add_settings(ScaleSettings)
+        self.add_layer_output(self.OUTPUT, "Errors by cell size", "A row for each.", kind=TABLE)
+        self.add_layer_output(
+            self.CELLS,
+            "Cells",
+            "The cells of every size, with their values and errors.",
+            style=cell_errors,
+            optional=True,
+        )
+        self.add_file_output(
+            self.REPORT, "Report", "Errors by size, plots and maps.", formats=HTML, optional=True
+        )
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.multiscale import assess_scales, compare_totals
+
+        layer, reference = inputs.layer(self.INPUT), inputs.layer(self.REFERENCE)
+        observed, predicted = inputs.value(self.OBSERVED), inputs.value(self.PREDICTED)
+        predictors, boundary = inputs.value(self.PREDICTORS) or (), inputs.layer(self.BOUNDARY)
+        common = inputs.settings(ScaleSettings), progress.part(0, 0.5)
+        if reference is None:
+            if boundary is not None:
+                raise SettingsError("BOUNDARY is for reference piles. Give those, or clear it.")
+            found = assess_scales(
+                layer, observed, *common, predicted=predicted, predictors=predictors
+            )
+        elif observed or predictors:
+            raise SettingsError(
+                "The reference piles are the observations. Clear the observed and predictor "
+                "fields, and name the fields to total in PREDICTED and REFERENCE_FIELD."
+            )
+        else:
+            fields = {"field": predicted, "reference_field": inputs.value(self.REFERENCE_FIELD)}
+            found = compare_totals(layer, reference, *common, boundary=boundary, **fields)
+        outputs = {self.OUTPUT: found.errors}
+        if inputs.wants(self.CELLS):
+            outputs[self.CELLS] = found.cells
+        if inputs.wants(self.REPORT):
+            from ...core.multiscale import scale_report
+
+            outputs[self.REPORT] = scale_report(found, progress.part(0.5, 1))
+        return outputs

@@ -1,0 +1,105 @@
+from ...core.progress import Progress
+from ...core.stems.settings import StemSettings
+from ..adapter.algorithm import Outputs
+from ..adapter.estimate_styles import labelled_plots
+from ..adapter.form import ANY_GEOMETRY, HTML, TABLE
+from ..adapter.inputs import Inputs
+from .hidden_totals import OnDiscs
+
+
+class StemDiameters(OnDiscs):
+    ID = "stemdiameters"
+    TITLE = "Estimate stem diameters"
+    GROUP = "Field models"
+    HELP = """Estimates stems per hectare, diameters and basal area from the crowns seen from above.
+
+    Measure every stem in a few plots. Crowns and stems need not be matched one to one: a curve is
+    fitted between their distributions, allowing for the trees that larger crowns hide. It is then
+    applied to every plot, measured or not.
+
+    The errors come from leaving each measured plot out in turn. To choose alpha, fit it with
+    <i>Estimate hidden objects</i>.
+    """
+
+    STEMS = "STEMS"
+    DIAMETER_FIELD = "DIAMETER_FIELD"
+    COVARIATES = "COVARIATES"
+    DISTRIBUTION = "DISTRIBUTION"
+    TREES = "TREES"
+    BA_RMSE = "BA_RMSE"
+    QMD_RMSE = "QMD_RMSE"
+
+    def declare(self) -> None:
+        self.declare_objects("Detected crowns")
+        self.add_layer(
+            self.STEMS, "Field trees", "Every stem of the measured plots.", kinds=(ANY_GEOMETRY,)
+        )
+        self.add_field(
+            self.DIAMETER_FIELD,
+            "Stem diameter field",
+            "Leave empty to use a field named dbh or diameter.",
+            of=self.STEMS,
+            optional=True,
+        )
+        self.add_layer(self.PLOTS, "Plots", "Those that hold field trees train the model.")
+        self.add_field(
+            self.COVARIATES,
+            "More plot covariates",
+            "Numbers known for every plot, such as canopy height, to try beside the crowns' own.",
+            of=self.PLOTS,
+            optional=True,
+            allowMultiple=True,
+        )
+        self.add_settings(StemSettings)
+        label = "round(stems_ha) || ' stems/ha\\n' || round(ba_m2ha) || ' m²/ha'"
+        self.add_layer_output(
+            self.OUTPUT,
+            "Stand estimates",
+            "Each plot's density, basal area and quadratic mean diameter.",
+            style=labelled_plots(label),
+        )
+        self.add_layer_output(
+            self.DISTRIBUTION,
+            "Diameter distribution",
+            "Stems per hectare, by plot and diameter class.",
+            kind=TABLE,
+            optional=True,
+        )
+        self.add_layer_output(
+            self.TREES,
+            "Crowns with diameters",
+            "Each crown, with its diameter and its chance of detection.",
+            kind=ANY_GEOMETRY,
+            optional=True,
+        )
+        self.add_file_output(
+            self.REPORT, "Report", "The errors, curve and totals.", formats=HTML, optional=True
+        )
+        self.add_number_output(self.BA_RMSE, "Left-out RMSE of basal area (m²/ha)")
+        self.add_number_output(self.QMD_RMSE, "Left-out RMSE of quadratic mean diameter (cm)")
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Outputs:
+        from ...core.stems import estimate_diameters
+
+        result = estimate_diameters(
+            inputs.layer(self.INPUT),
+            inputs.layer(self.STEMS),
+            inputs.layer(self.PLOTS),
+            inputs.settings(StemSettings),
+            progress.part(0, 0.9),
+            radius_field=inputs.value(self.RADIUS_FIELD),
+            diameter_field=inputs.value(self.DIAMETER_FIELD),
+            covariates=inputs.value(self.COVARIATES) or (),
+        )
+        outputs = {
+            self.OUTPUT: result.plots,
+            self.DISTRIBUTION: result.distribution,
+            self.TREES: result.trees,
+            self.BA_RMSE: result.error("ba_m2ha"),
+            self.QMD_RMSE: result.error("qmd_cm"),
+        }
+        if inputs.wants(self.REPORT):
+            from ...core.stems import stem_report
+
+            outputs[self.REPORT] = stem_report(result, progress.part(0.9, 1))
+        return outputs
