@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsVectorLayer
@@ -77,6 +78,8 @@ def killed(folder, chm, percentage):
 
 def racing(folder, chm, layer):
     """Writes its own layer into each of many new GeoPackages, when a line on stdin says so."""
+    # Renames as slow as on a network drive, or the two runs would almost never meet in one.
+    sys.addaudithook(lambda event, _: event == "os.rename" and time.sleep(0.2))
     print(flush=True)
     for line in sys.stdin:
         try:

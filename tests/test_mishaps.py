@@ -43,7 +43,7 @@ def test_two_runs_at_once_both_keep_their_layer(site, tmp_path):
     with ExitStack() as stack:
         runs = {n: stack.enter_context(subprocess.Popen([*command, n], **pipes)) for n in "ab"}
         assert [run.stdout.readline() for run in runs.values()] == ["\n", "\n"]
-        for name in (f"{number}.gpkg" for number in range(15)):
+        for name in (f"{number}.gpkg" for number in range(5)):
             for run in runs.values():
                 print(name, file=run.stdin, flush=True)
             counts = {layer: int(run.stdout.readline()) for layer, run in runs.items()}
