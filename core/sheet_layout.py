@@ -17,7 +17,7 @@ HEADINGS_HINT = (
     "worksheet to QGIS and choose that."
 )
 
-_MADE_UP_NAME = re.compile(r"field_?\d+", re.IGNORECASE)  # by a reader that saw no heading
+MADE_UP_NAME = re.compile(r"field_?\d+", re.IGNORECASE)  # by a reader that saw no heading
 _SUMMARY = re.compile(
     r"(\w+ ){0,2}(sub-?)?totals?( \w+){0,2}\W*|(sum|mean|average|avg)\W*", re.IGNORECASE
 )
@@ -78,7 +78,7 @@ def _number(value: Any) -> float:
 
 def _heading_row(names: Sequence[str], columns: Columns) -> int | None:
     """The first row of words that spans the table, if the reader found no headings."""
-    made_up = sum(bool(_MADE_UP_NAME.fullmatch(name)) for name in names)
+    made_up = sum(bool(MADE_UP_NAME.fullmatch(name)) for name in names)
     top = [
         [cell for cell in row if not _is_blank(cell)]
         for row in zip_longest(*(column[:TOP_ROWS] for column in columns))

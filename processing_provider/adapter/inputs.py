@@ -8,6 +8,7 @@ from qgis.core import (
     Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsVariantUtils,
 )
 
@@ -16,9 +17,9 @@ from ...core.progress import SILENT, Progress
 from ...core.settings import Settings
 from .clouds import cloud_file
 from .rasters import raster_file
-from .sheets import require_every_row
+from .sheets import field_named, read_every_row
 from .sources import layer_behind
-from .tables import Table, read_table
+from .tables import Table
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -113,8 +114,10 @@ class ParameterReader:
                 layers: list[Any] = algorithm.parameterAsLayerList(*arguments)
                 return [raster_file(layer) for layer in layers]
             case "source":
-                require_every_row(_loaded(layer_behind(definition, given, self.context), given))
-                return read_table(algorithm.parameterAsSource(*arguments), self.progress)
+                layer = _loaded(layer_behind(definition, given, self.context), given)
+                whole = not isinstance(given, QgsProcessingFeatureSourceDefinition)
+                source = algorithm.parameterAsSource(*arguments)
+                return read_every_row(layer, source, self.progress, whole=whole)
             case "field":
                 names = [
                     self._field(definition, n) for n in algorithm.parameterAsStrings(*arguments)
@@ -140,13 +143,7 @@ class ParameterReader:
         source = self.algorithm.parameterAsSource(self.parameters, parent, self.context)
         if source is None:
             raise InputError(f'"{definition.description()}" needs its layer. Choose that too.')
-        fields = source.fields()
-        if (index := fields.lookupField(name)) < 0:
-            raise InputError(
-                f'"{source.sourceName()}" has no field "{name}". '
-                f"Choose one of: {', '.join(fields.names())}."
-            )
-        return fields.at(index).name()
+        return field_named(source, name)
 
 
 def _loaded(layer: Any, given: Any) -> Any:

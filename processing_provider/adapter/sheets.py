@@ -3,26 +3,56 @@
 import re
 from pathlib import Path
 
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsFeatureSource, QgsProcessingUtils, QgsVectorLayer
 from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
 from ...core.errors import InputError
-from .tables import every_row, layout_of_table
+from ...core.progress import Progress
+from ...core.sheet_layout import HEADINGS_HINT, MADE_UP_NAME, spelled_as
+from .tables import Table, every_row, layout_of_table, read_table
 
 GEOMETRY_KEYS = ("xField", "yField", "wktField")
 
 
-def require_every_row(layer: QgsVectorLayer) -> None:
-    """Refuses a text sheet with a lost row, which would change the results unnoticed."""
+def read_every_row(
+    layer: QgsVectorLayer, source: QgsFeatureSource, progress: Progress, *, whole: bool
+) -> Table:
+    """The source's table, unless a row would be lost. It is `whole` if nothing is selected."""
     if layer.providerType() != "delimitedtext":
-        return
-    if _joins_lines(Path(_url(layer).toLocalFile()).read_bytes()):
+        return read_table(source, progress)
+    content = Path(_url(layer).toLocalFile()).read_bytes()
+    if not _joins_lines(content):
+        _require_positions(layer)
+        return read_table(source, progress)
+    if not whole:
         raise InputError(
             f'"{layer.name()}" mixes two kinds of line ending, so QGIS joins some of its rows. '
             "Save it again from a spreadsheet program, then reload the layer."
         )
-    if layer.isSpatial():
-        _require_positions(layer)
+    progress.warn(f'"{layer.name()}" mixes line endings: it has more rows than QGIS shows.')
+    # QGIS clears its temporary folder when it closes.
+    copy = Path(QgsProcessingUtils.generateTempFilename("sheet.csv"))
+    copy.write_bytes(re.sub(rb"\r\n?", b"\n", content))
+    url = QUrl.fromLocalFile(str(copy))
+    url.setQuery(QUrlQuery(_url(layer)))
+    mended = QgsVectorLayer(url.toEncoded().data().decode(), layer.name(), "delimitedtext")
+    mended.setCrs(layer.crs())
+    _require_positions(mended)
+    return read_table(mended, progress)
+
+
+def field_named(source: QgsFeatureSource, name: str) -> str:
+    """A field's name in the table that `read_table` gives, which may have found the headings."""
+    names = source.fields().names()
+    if any(map(MADE_UP_NAME.fullmatch, names)):
+        names = read_table(source).fields.names()
+    index = source.fields().lookupField(name)
+    if found := (names[index] if index >= 0 else spelled_as(name, names)):
+        return found
+    raise InputError(
+        f'"{source.sourceName()}" has no field "{name}". '
+        f"Choose one of: {', '.join(names)}. {HEADINGS_HINT}"
+    )
 
 
 def _url(layer: QgsVectorLayer) -> QUrl:
@@ -37,6 +67,8 @@ def _joins_lines(content: bytes) -> bool:
 
 
 def _require_positions(layer: QgsVectorLayer) -> None:
+    if not layer.isSpatial():
+        return
     url = _url(layer)
     query = QUrlQuery(url)
     decoded = QUrl.ComponentFormattingOption.FullyDecoded

@@ -4,7 +4,12 @@ import math
 import openpyxl
 import pytest
 from qgis import processing
-from qgis.core import QgsField, QgsProcessingException, QgsVectorLayer
+from qgis.core import (
+    QgsField,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QMetaType, QUrl
 
 from slashpiles.core.fuels import estimate_fuels
@@ -152,10 +157,12 @@ def test_line_endings_that_qgis_reads_are_accepted(heights_read, rows, tmp_path,
     assert heights_read(with_line_endings(tmp_path / "sheet.csv", rows, endings)) == HEIGHTS
 
 
-def test_line_endings_that_make_qgis_join_rows_are_named(heights_read, rows, tmp_path):
+def test_line_endings_that_make_qgis_join_rows_are_mended(heights_read, rows, tmp_path, project):
     sheet = with_line_endings(tmp_path / "sheet.csv", rows, ["\r\n", "\n", "\r\n", "\n"])
+    assert heights_read(sheet) == HEIGHTS
+    project.addMapLayer(sheet).selectAll()
     with pytest.raises(QgsProcessingException, match="two kinds of line ending"):
-        heights_read(sheet)
+        heights_read(QgsProcessingFeatureSourceDefinition(sheet.id(), True))
 
 
 HEADINGS = ["Pile", "Pile Type", "Height (ft)", "Diameter (ft)"]
@@ -212,3 +219,12 @@ def test_total_as_an_ordinary_value_is_not_a_totals_row(run, tmp_path):
 def test_a_line_that_hides_the_headings_is_named_as_the_cause(run, tmp_path):
     with pytest.raises(QgsProcessingException, match=r"sep=.*delete the lines above"):
         run("fuels", INPUT=saved(tmp_path / "crew.csv", [["sep=", None], HEADINGS, *CREW]))
+
+
+@pytest.mark.parametrize("name", ["pile_type", "Field2"])
+def test_a_field_below_a_title_can_be_chosen_by_heading_or_as_qgis_lists_it(
+    run, column, tmp_path, name
+):
+    path = saved(tmp_path / "crew.xlsx", LAYOUTS["title"])
+    piles = run("fuels", INPUT=path, PILE_TYPE=1, PILE_TYPE_FIELD=name)["OUTPUT"]
+    assert column(piles, "fuel_type") == ["Hand", "Machine", "Hand", "Hand"]
