@@ -24,8 +24,9 @@ WARM_UP = 100  # only the step size is left to learn
 # On a standard normal, a path of about a quarter turn ends at an independent draw. NUTS goes on
 # for half a turn, which costs twice as much and explores the tails more slowly.
 PATH_LENGTH = 2.1
+CAREFUL_PATH_LENGTH = 4.8  # three quarters of a turn
 MAX_STEPS = 32
-ACCEPTANCE = 0.85
+ACCEPTANCE, CAREFUL_ACCEPTANCE = 0.85, 0.95
 START_SPREAD = 2  # standard deviations, so that R-hat can tell chains that have not met
 STRIDE = 20  # draws between reports of progress
 ROWS_FOR_THREADS = 10_000  # below this, the chains only queue for the interpreter
@@ -50,16 +51,18 @@ class _LogDensity(Op):
 
 
 class _Chain:
-    def __init__(self, model: pm.Model, size: int, random: np.random.Generator) -> None:
-        self._point = {"position": random.uniform(-START_SPREAD, START_SPREAD, size)}
+    def __init__(
+        self, model: pm.Model, size: int, generator: np.random.Generator, careful: bool
+    ) -> None:
+        self._point = {"position": generator.uniform(-START_SPREAD, START_SPREAD, size)}
         self._step = pm.HamiltonianMC(
             model=model,
             scaling=np.ones(size),
-            path_length=PATH_LENGTH,
+            path_length=CAREFUL_PATH_LENGTH if careful else PATH_LENGTH,
             max_steps=MAX_STEPS,
             step_scale=1,
-            target_accept=ACCEPTANCE,
-            rng=random,
+            target_accept=CAREFUL_ACCEPTANCE if careful else ACCEPTANCE,
+            rng=generator,
             initial_point=self._point,
             mode=Mode(linker="py", optimizer="merge"),  # never a C compiler, even if there is one
         )
@@ -77,12 +80,15 @@ class _Chain:
 
 
 class Chains:
-    def __init__(self, density: WhitenedDensity, random: np.random.Generator) -> None:
+    def __init__(
+        self, density: WhitenedDensity, random: np.random.Generator, careful: bool = False
+    ) -> None:
+        """Careful chains take shorter steps along longer paths."""
         self._density, size = density, len(density.centre)
         with _COMPILING, pm.Model() as model:
             position = pm.Flat("position", shape=size)
             pm.Potential("posterior", _LogDensity(density).make_node(position).outputs[0])
-            self._chains = [_Chain(model, size, own) for own in random.spawn(CHAINS)]
+            self._chains = [_Chain(model, size, own, careful) for own in random.spawn(CHAINS)]
 
     def run_to(self, draws: int, progress: Progress) -> None:
         """Until each chain has this many draws after its warm-up."""

@@ -121,6 +121,8 @@ def _r_squared(sample: Sample, progress: Progress) -> Interval:
 def _ranking(scores: dict[int, Any]) -> pd.DataFrame:
     import arviz as az
 
-    ranking = az.compare(scores, ic="loo", method="stacking")
-    ranking["rank"] += 1
+    ranking = az.compare(
+        {str(n): score for n, score in scores.items()}, ic="loo", method="stacking"
+    )
+    ranking = ranking.rename(index=int).assign(rank=lambda table: table["rank"] + 1)
     return ranking[["rank", "elpd_loo", "se", "p_loo", "elpd_diff", "dse", "weight"]]

@@ -61,6 +61,15 @@ class WhitenedDensity:
         parameters[..., -1] = np.exp(parameters[..., -1])
         return parameters
 
+    def around(self, draws: np.ndarray) -> "WhitenedDensity":
+        """Whitened by draws from `natural`, where the curvature at the mode has misled."""
+        flat = draws.reshape(-1, draws.shape[-1])
+        parameters = np.column_stack([flat[:, :-1], np.log(flat[:, -1])])
+        centre = parameters.mean(axis=0)
+        positions = np.linalg.solve(self.scale, (parameters - centre).T)
+        spread = np.cov(positions) + 0.01 * np.eye(len(centre))  # chains that stuck have none
+        return replace(self, centre=centre, scale=self.scale @ np.linalg.cholesky(spread))
+
     @classmethod
     def _by_least_squares(cls, regression: Regression) -> "WhitenedDensity":
         design, linked = regression.matrix.T, regression.family.linked

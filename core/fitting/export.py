@@ -11,7 +11,8 @@ def to_inference_data(fit: Fit) -> Any:
     import arviz as az
 
     length = min(sample.chains.shape[1] for sample in fit.samples.values())
-    draws, statistics, terms = {}, {}, {}
+    draws, terms = {}, {}
+    statistics: dict[str, Any] = {}
     for response, sample in fit.samples.items():
         step = sample.chains.shape[1] // length
         draws[response] = sample.chains[:, ::step, :-1]

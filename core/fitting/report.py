@@ -41,7 +41,7 @@ def fit_report(fit: Fit, progress: Progress = SILENT) -> str:
     marks = np.linspace(0.1, 0.8, len(fit.samples) + 1).tolist()
     for number, sample in enumerate(fit.samples.values()):
         _model(report, sample, fit.settings.seed, progress.part(*marks[number : number + 2]))
-    add_effects(report, fit.posterior, verdict.settings, verdict.found)
+    add_effects(report, fit.posterior, verdict.settings, verdict.found, progress.part(0.8, 1))
     progress(1)
     return report.html()
 
@@ -66,8 +66,8 @@ def _recommendation(report: Report, fit: Fit, verdict: Verdict) -> None:
         spec = format_of(column) if column in (*THRESHOLDS, *RESPONSES) else ".4g"
         found = None if column == WEIGHT else intervals.get(column)
         ends = f"{found.low:{spec}} to {found.high:{spec}}" if found and spec != ".4g" else ""
-        values = (model.get(column), verdict.nearest[column], verdict.best[column])
-        first, *others = (shown(value, spec) for value in values)
+        cells = (model.get(column), verdict.nearest[column], verdict.best[column])
+        first, *others = (shown(cell, spec) for cell in cells)
         rows.append([caption(column), first, ends, *others])
     report.table(
         pd.DataFrame(rows, columns=["", "Model", "95% interval", "Nearest row", "Best row"])

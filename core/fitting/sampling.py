@@ -15,6 +15,7 @@ from .settings import MAX_DOUBLINGS
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400  # both limits are from Vehtari and others (2021)
+MIN_EFFICIENCY = 0.2  # effective samples per draw
 
 
 class ConvergenceError(SlashPilesError):
@@ -64,7 +65,8 @@ def sample_posterior(
     _load_pymc(progress)
     from .chains import Chains
 
-    chains = Chains(WhitenedDensity.at_mode(regression, progress.part(0, 0.03)), random)
+    density = WhitenedDensity.at_mode(regression, progress.part(0, 0.03))
+    chains = Chains(density, random)
     marks = [0.03, *np.linspace(0.85, 1, MAX_DOUBLINGS + 1).tolist()]
     for doubling in range(MAX_DOUBLINGS + 1):
         chains.run_to(draws * 2**doubling, progress.part(*marks[doubling : doubling + 2]))
@@ -72,13 +74,13 @@ def sample_posterior(
         sample = Sample(regression, drawn, chains.statistics, _summary(regression, drawn, progress))
         if not sample.faults:
             return sample
-        if sample.divergences:  # running on cannot take them back
-            break
-    remedy = "Sweep" if sample.divergences else 'Raise "Draws per chain" (DRAWS), or sweep'
+        if sample.divergences or sample.ess < MIN_EFFICIENCY * drawn[..., 0].size:
+            density = density.around(drawn)  # far from normal, so running on would be slow
+            chains = Chains(density, random, careful=True)
     raise ConvergenceError(
         f"The model of {regression.response} did not converge in {drawn.shape[1]:,} draws per "
-        f"chain: {'; '.join(sample.faults)}. Nothing was written. {remedy} more values, further "
-        "apart."
+        f"chain: {'; '.join(sample.faults)}. Nothing was written. "
+        'Raise "Draws per chain" (DRAWS), or sweep more values, further apart.'
     )
 
 

@@ -72,7 +72,12 @@ def recommendation_report(
         f"{amount(MAX_AREA, settings.max_area)}, with a weight of {settings.detection_weight:g} "
         "on detection.",
     )
-    parts = [_overview, _optimum, *([] if case.space.moved else [_effects, _contrasts]), _source]
+    parts = [
+        _overview,
+        _optimum,
+        *([] if case.space.moved else [_effects, _by_resolution, _contrasts]),
+        _source,
+    ]
     for done, add in enumerate(parts):
         progress(done / len(parts))
         add(report, case)
@@ -81,12 +86,18 @@ def recommendation_report(
 
 
 def add_effects(
-    report: Report, posterior: Posterior, settings: RecommendSettings, found: Recommendation
+    report: Report,
+    posterior: Posterior,
+    settings: RecommendSettings,
+    found: Recommendation,
+    progress: Progress,
 ) -> None:
     """The conditional effects and the contrasts, for another report."""
     case = _Case.of(posterior, settings, found)
-    _effects(report, case)
-    _contrasts(report, case)
+    parts = (_effects, _by_resolution, _contrasts)
+    for done, add in enumerate(parts):
+        progress(done / len(parts))
+        add(report, case)
 
 
 def _overview(report: Report, case: _Case) -> None:
@@ -149,6 +160,9 @@ def _effects(report: Report, case: _Case) -> None:
     text = "One setting varies while the others stay at the orange lines. Bands are 95% intervals."
     with report.figure(text, height=0.6 + 1.6 * len(case.posterior.responses)) as figure:
         plots.draw_effects(figure, effects, case.point)
+
+
+def _by_resolution(report: Report, case: _Case) -> None:
     if case.posterior.varies(RESOLUTION):
         with report.figure("Accuracy at the recommended thresholds.", height=3) as figure:
             plots.draw_resolutions(figure, accuracy_by_resolution(*case.question))

@@ -31,7 +31,7 @@ class KnownPiles(Section):
         self.reference = _optional_layer(
             "Reference piles",
             "The true piles, as outlines or points.",
-            Qgis.LayerFilters(polygons | points),
+            Qgis.LayerFilters(polygons) | points,
             "Choose",
         )
         self.boundary = _optional_layer(

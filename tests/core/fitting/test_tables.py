@@ -90,6 +90,14 @@ def test_a_plateau_of_exact_ones_and_zeros_converges_and_is_recommended(small):
     assert verdict.nearest["f_score"] == 1 and verdict.warning is None
 
 
+def test_a_posterior_that_is_far_from_normal_still_converges(study_table):
+    # So narrow a range of cell sizes leaves their terms to the priors' heavy tails.
+    table = study_table.query("spectral_weight == 0").sample(150, random_state=0)
+    table = table.assign(chm_res_m=0.1 + table["chm_res_m"] / 20)
+    sample = fit_sweep(table.drop(columns=["diameter_mape", "height_mape"])).samples["f_score"]
+    assert sample.r_hat < 1.01 and sample.statistics["n_steps"].mean() > 5  # it started again
+
+
 def test_the_report_warns_when_the_curve_misses_the_best_rows(small):
     spike = (small["convexity_pct"] == 0.95) & (small["circle_fit_iou_pct"] == 0.95)
     table = small.assign(f_score=small["f_score"].clip(upper=0.7).mask(spike, 0.99))
