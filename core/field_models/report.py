@@ -13,7 +13,8 @@ from .columns import listed
 from .linear import Line
 from .metrics import METRIC_LABELS
 from .plots import COLOURS, plot_predicted
-from .settings import LEARNERS, SCHEMES
+from .sample import SET_NAMES
+from .settings import LEARNERS, SCHEMES, SVR
 from .study import FinalModel, Study
 from .tables import KEYS, MODEL, site_metrics
 
@@ -25,13 +26,15 @@ LABELS = METRIC_LABELS | {
     "r2_diff": "R\N{SUPERSCRIPT TWO} from mean",
     "pct_diff": "RMSE % from mean",
     "rank": "Mean rank",
+    "predictors": "Set",
 }
 FORMATS = {LABELS[key]: ".1f" for key in ("rmse_pct", "bias_pct", "rank")} | {
     LABELS["r2"]: ".2f",
     LABELS["r2_diff"]: "+.2f",
     LABELS["pct_diff"]: "+.1f",
 }
-SCORES = ["rows", "r2", "slope", "rmse", "rmse_pct", "bias", "bias_pct", "skill"]
+SHORT_NAMES = {key: key.capitalize() for key in LEARNERS} | {SVR: "SVR"}
+SCORES = ["r2", "slope", "rmse", "rmse_pct", "bias", "bias_pct", "skill"]
 
 
 def field_model_report(study: Study, importance: pd.DataFrame, progress: Progress = SILENT) -> str:
@@ -48,7 +51,7 @@ def field_model_report(study: Study, importance: pd.DataFrame, progress: Progres
     for chosen in sample.sets:
         ratios = chosen.width - len(chosen.plain)
         parts = [listed(chosen.plain), f"{ratios:,} ratios of bands" if ratios else ""]
-        report.paragraph(f"Predictors {chosen.name}: {'; '.join(filter(None, parts))}.")
+        report.paragraph(f"Predictor set {chosen.name}: {'; '.join(filter(None, parts))}.")
     plain = metrics[~metrics["corrected"]]
     ranks = plain.groupby("response", sort=False)[["rank", "r2", "rmse_pct"]].mean()
     ranks = ranks.sort_values("rank", kind="stable")
@@ -76,21 +79,22 @@ def _response(
 ) -> None:
     key = [model.response, model.predictors.name, model.learner]
     own = study.metrics[study.metrics["response"] == model.response]
-    best = own[(own[MODEL] == key).all(axis=1) & (own["corrected"] == own["corrected"].any())]
-    worst = best.loc[best["rmse"].idxmax()]
+    worst = study.hardest_test(model.response)
     report.section(model.response)
     name = LEARNERS[model.learner] + (f", set {key[1]}" if len(study.sample.sets) > 1 else "")
     figures = {
         LABELS[m]: shown(worst[m], FORMATS.get(LABELS[m])) for m in ("r2", "rmse", "rmse_pct")
     }
-    report.headline({"Best model": name} | figures)
+    report.headline({"Best model": SHORT_NAMES[model.learner]} | figures)
     scheme = SCHEMES[worst["scheme"]].lower()
-    which = f"its hardest test: {scheme}" if len(best) > 1 else f"this test: {scheme}"
-    report.paragraph(f"These figures are from {which}. {_description(model)}")
+    report.paragraph(f"{name}, in its hardest test: {scheme}. {_description(model)}")
     keys = [column for column in (*KEYS[1:], "corrected") if own[column].nunique() > 1]
-    differences = ["r2_diff", "pct_diff"] if own.duplicated([*MODEL, "corrected"]).any() else []
-    caption = "The last two columns are differences from the model's mean over the schemes."
-    _table(report, own[keys + SCORES + differences], caption if differences else "")
+    rows = ["rows"] if (own["rows"] != len(study.sample)).any() else []
+    _table(report, own[keys + rows + SCORES], "")
+    plain = own[~own["corrected"]]
+    if plain.duplicated(MODEL).any():
+        columns = [*(k for k in keys if k != "corrected"), "r2_diff", "pct_diff"]
+        _table(report, plain[columns], "Each scheme's difference from its model's mean over them.")
     results = [r for r in study.results if [r.keys[k] for k in MODEL] == key]
     panels = [(result, *version) for result in results for version in result.versions()]
     across = min(len(panels), 3 if len(panels) != 4 else 2)
@@ -104,7 +108,7 @@ def _response(
             axes = figure.add_subplot(down, across, number)
             plot_predicted(axes, result.observed, predicted, title, groups, found.distinct_rows)
     if len(sites):
-        columns = [*(k for k in ("scheme", "corrected") if k in keys), "site", *SCORES]
+        columns = [*(k for k in ("scheme", "corrected") if k in keys), "site", "rows", *SCORES]
         _table(report, sites[(sites[MODEL] == key).all(axis=1)][columns], f"{name}, by site.")
     leading = importance[(importance[MODEL] == key).all(axis=1)].head(MOST_BARS)
     if len(leading) > 1:
@@ -132,6 +136,7 @@ def _bars(figure: "Figure", leading: pd.DataFrame) -> None:
 
 
 def _table(report: Report, table: pd.DataFrame, caption: str) -> None:
-    table = table.replace({"learner": LEARNERS, "scheme": SCHEMES})
+    table = table.replace({"learner": SHORT_NAMES, "scheme": SCHEMES})
     table = table.rename(columns=lambda name: LABELS.get(name, name[0].upper() + name[1:]))
-    report.table(table, caption, formats=FORMATS)
+    sides = {f"{label}, {name}": spec for label, spec in FORMATS.items() for name in SET_NAMES}
+    report.table(table, caption, formats=FORMATS | sides)

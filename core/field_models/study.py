@@ -49,6 +49,12 @@ class Study:
     def best(self) -> pd.DataFrame:
         return tables.best_models(self.metrics[self.metrics["predictors"].isin(self.usable)])
 
+    def hardest_test(self, response: str) -> pd.Series:
+        """The metrics of the response's best model, as it is applied, under its worst scheme."""
+        scores = self.metrics.merge(self.best[self.best["response"] == response])
+        scores = scores[scores["corrected"] == bool(self.settings.correct_bias)]
+        return scores.loc[scores["rmse"].idxmax()]
+
     def predictions(self) -> pd.DataFrame:
         return tables.predictions_table(self.results, self.sample)
 
@@ -153,13 +159,12 @@ def _caution(study: Study, progress: Progress) -> None:
             f"{rows:,} rows cannot settle a linear regression on {widest:,} predictors. "
             "Prefer ridge regression."
         )
-    for (response, _, name), scores in metrics.merge(study.best).groupby(MODEL, sort=False):
-        best = scores.loc[scores["rmse"].idxmin()]
+    for response in study.sample.responses:
+        worst = study.hardest_test(response)
+        scheme = names.SCHEMES[worst["scheme"]].lower()
         progress.log(
-            f"{response}: the best model is {LEARNERS[name].lower()}, with an RMSE of "
-            f"{best['rmse']:.4g} ({names.SCHEMES[best['scheme']].lower()})."
+            f"{response}: the best model is {LEARNERS[worst['learner']].lower()}. Its RMSE is "
+            f"{worst['rmse']:.4g} in its hardest test: {scheme}."
         )
-        if best["skill"] <= 0:
-            progress.warn(
-                f"The model of {response} predicts no better than its mean. Do not use it."
-            )
+        if worst["skill"] <= 0:
+            progress.warn(f"The model of {response} does no better than its mean ({scheme}).")

@@ -16,7 +16,7 @@ def number_in(name: str) -> int | None:
 
 def wavelength_in(name: str) -> float | None:
     """680 for nm680, X680, 680 or 680 nm."""
-    found = None if number_in(name) is not None else _WAVELENGTH.fullmatch(name.strip())
+    found = None if bands_of_ratio(name) else _WAVELENGTH.fullmatch(name.strip())
     wavelength = float(found[1].replace("_", ".")) if found else 0
     return wavelength if wavelength >= 200 else None
 
