@@ -9,9 +9,11 @@ import shapely
 from geopandas import GeoDataFrame
 from shapely.affinity import translate
 
+from .scenes import DATA
+
 CRS, WEST, SOUTH = "EPSG:32613", 480_000, 4_320_000
 PLOT_SPACING_M = 200
-TABLES = Path(__file__).resolve().parents[2] / "shared/data/tables"
+TABLES = DATA / "tables"
 
 
 def direct_chances(

@@ -40,7 +40,8 @@ def _row(folder: Path, plots: pd.DataFrame) -> dict[str, object]:
     gpd.GeoDataFrame(plots, geometry=points).to_file(layer)
     fields = {"OBSERVED": "agb", "PREDICTORS": ["n_trees"], "CELL_SIZES": ",".join(map(str, SIZES))}
     cost = cost_in_qgis("multiscale", 5, INPUT=layer, OUTPUT=output, **fields)
-    errors, refitted = pd.read_csv(output), []
+    errors = pd.read_csv(output)
+    refitted: list[float] = []
     baseline = seconds(lambda: refitted.extend(refitted_rmse(plots, size) for size in SIZES), 1)
     return {
         "Rows": len(plots),

@@ -13,7 +13,7 @@ import shapely
 POINTS_PER_OBJECT = 150
 MOST_POINTS = 400_000  # in a plot
 SHARED_POINTS = 4_000_000  # plots with few objects divide these among them, within the limits below
-FLOOR_POINTS = (800, 60_000)
+FLOOR_POINTS = (800, 250_000)
 BATCH_POINTS = 50_000
 # Each row is shifted by the golden ratio, so that no straight edge runs along a column of points.
 _SHIFT = (5**0.5 - 1) / 2
@@ -28,7 +28,7 @@ def runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def points_for(objects: np.ndarray) -> np.ndarray:
     """How many points to give plots that hold this many objects each."""
-    floor = np.clip(SHARED_POINTS // max(np.count_nonzero(objects), 1), *FLOOR_POINTS)
+    floor = np.clip(SHARED_POINTS // max(int(np.count_nonzero(objects)), 1), *FLOOR_POINTS)
     return np.asarray(np.clip(POINTS_PER_OBJECT * objects, floor, MOST_POINTS))
 
 

@@ -81,6 +81,7 @@ def _draw_errors(axes: "Axes", errors: pd.DataFrame, lines: tuple[str, ...]) -> 
 
 def _draw_map(figure: "Figure", axes: "Axes", scale: Scale) -> None:
     from matplotlib.collections import PolyCollection
+    from matplotlib.ticker import MaxNLocator
 
     error = scale.predicted - scale.observed
     limit = float(np.nanquantile(np.abs(error), 0.98) or np.nanmax(np.abs(error)) or 1)
@@ -96,4 +97,4 @@ def _draw_map(figure: "Figure", axes: "Axes", scale: Scale) -> None:
     axes.add_collection(cells)
     axes.autoscale_view()
     axes.set(aspect="equal", xticks=[], yticks=[], title=_length(scale.tiling.size))
-    figure.colorbar(cells, ax=axes, location="bottom", shrink=0.8, pad=0.03)
+    figure.colorbar(cells, ax=axes, location="bottom", shrink=0.8, pad=0.03, ticks=MaxNLocator(3))

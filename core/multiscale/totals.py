@@ -35,7 +35,8 @@ def compare_totals(
     progress.log(f"The cells are laid out in {crs_name(crs)}.")
     unit = metres_per_unit(crs)
     xy = np.vstack([positions_of(truth, crs), positions_of(found, crs)])
-    require_same_site(*np.split(shapely.points(xy * unit), [len(truth)]), "pile and reference")
+    places = shapely.points(xy * unit)
+    require_same_site(places[len(truth) :], places[: len(truth)], "pile and reference")
     observed = np.r_[true_values, np.zeros(len(found))]
     predicted = np.r_[np.zeros(len(truth)), found_values]
     if boundary is not None:

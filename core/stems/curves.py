@@ -23,6 +23,10 @@ class Curve:
     # From the parameters, and the scales of diameter and radius, to centimetres and metres.
     unscaled: Callable[[np.ndarray, float, float], np.ndarray]
 
+    @property
+    def linear(self) -> bool:
+        return self.shape is _quadratic
+
 
 def curve_of(settings: StemSettings) -> Curve:
     if settings.curve == 0:

@@ -18,6 +18,7 @@ from .curves import Curve
 
 LEAST_NOISE = 1e-4  # in mean diameters; pairs that lie on one curve would leave none
 FIRST_NOISE = 0.1
+EFFECT_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,15 @@ def fit_mixed(
     spread = random @ root
     marginal = spread @ spread.transpose(0, 2, 1) + noise**2 * np.eye(pairs)
     coefficients = best(pooled, np.linalg.inv(np.linalg.cholesky(marginal)))
-    rows = zip(design.parameters(coefficients), radii, diameters, strict=True)
-    return MixedFit(coefficients, np.array([_effects(curve, root, noise, *row) for row in rows]))
+    rows = list(zip(design.parameters(coefficients), radii, diameters, strict=True))
+    # The straightened curve misjudges large effects, so EM steps widen their covariance to suit.
+    for _ in range(1 if curve.linear else EFFECT_ROUNDS):
+        progress.check()
+        fits = [_scores(curve, root, noise, *row) for row in rows]
+        scores, doubts = (np.array(part) for part in zip(*fits, strict=True))
+        effects = scores @ root.T
+        root = root @ np.linalg.cholesky(scores.T @ scores / plots + doubts.mean(axis=0))
+    return MixedFit(coefficients, effects)
 
 
 def _covariance(
@@ -106,25 +114,29 @@ def _covariance(
     return root @ axes * np.sqrt(variances.clip(0)), noise * float(np.sqrt(result.scale))
 
 
-def _effects(
+def _scores(
     curve: Curve,
     root: np.ndarray,
     noise: float,
     parameters: np.ndarray,
     radii: np.ndarray,
     diameters: np.ndarray,
-) -> np.ndarray:
-    """One plot's most probable effects, on the curve itself."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """One plot's most probable effects on the curve itself, over `root`, and their covariance."""
     moves = np.vstack([root, np.zeros((len(parameters) - curve.varied, curve.varied))])
 
     def shape(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return curve.shape((parameters + moves @ scores)[None], radii)
 
-    return root @ _minimum(
+    def slopes(scores: np.ndarray) -> np.ndarray:
+        return np.vstack([shape(scores)[1] @ moves / noise, np.eye(curve.varied)])
+
+    best = _minimum(
         lambda scores: np.r_[(shape(scores)[0] - diameters) / noise, scores],
-        lambda scores: np.vstack([shape(scores)[1] @ moves / noise, np.eye(curve.varied)]),
+        slopes,
         np.zeros(curve.varied),
     )
+    return best, np.linalg.inv(slopes(best).T @ slopes(best))
 
 
 def _minimum(

@@ -52,8 +52,8 @@ class DiameterModel:
         cls, curve: Curve, pairs: Pairs, progress: Progress, covariates: tuple[Covariate, ...] = ()
     ) -> "DiameterModel":
         design = _design(curve, covariates, pairs.measures, pairs.measures)
-        scaled = (values / values.mean() for values in (pairs.radii, pairs.diameters))
-        return cls(curve, pairs, covariates, fit_mixed(curve, design, *scaled, progress))
+        radii, diameters = (values / values.mean() for values in (pairs.radii, pairs.diameters))
+        return cls(curve, pairs, covariates, fit_mixed(curve, design, radii, diameters, progress))
 
     def with_covariates(self, progress: Progress) -> "DiameterModel":
         """Refitted with, for each effect, the measure that correlates most with it."""

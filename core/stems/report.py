@@ -69,7 +69,7 @@ def stem_report(result: StemDiameters, progress: Progress = SILENT) -> str:
         _draw_curves(left, result)
         _draw_distribution(right, result)
     caption = f"{model.curve.formula}, with d in centimetres and r in metres"
-    report.table(model.coefficients.rename(columns=COEFFICIENTS), caption)
+    report.table(model.coefficients.dropna(axis=1, how="all").rename(columns=COEFFICIENTS), caption)
 
     report.section("By plot")
     table = pd.DataFrame({"Plot": result.survey.names, "Crowns": plots["detected"]})
