@@ -61,8 +61,8 @@ def cost_in_qgis(name: str, repeats: int = 5, **parameters: Any) -> Cost:
         before = peak = qgis.memory_info().rss
         running = pool.submit(_timed, name, parameters, 1)
         while not running.done():
-            family = [qgis, *qgis.children(recursive=True)]
-            peak = max(peak, sum(map(_resident, family)))
+            programs = sum(_resident(child, qgis) for child in qgis.children(recursive=True))
+            peak = max(peak, qgis.memory_info().rss + programs)
             time.sleep(0.01)
         first, results = running.result()
         later = pool.submit(_timed, name, parameters, repeats).result()[0] if repeats else first
@@ -91,9 +91,10 @@ def print_table(rows: Iterable[Mapping[str, object]]) -> None:
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def _resident(process: psutil.Process) -> int:
+def _resident(child: psutil.Process, parent: psutil.Process) -> int:
+    """A child that has only just been forked still shows its parent's memory."""
     try:
-        return int(process.memory_info().rss)
+        return 0 if child.name() == parent.name() else int(child.memory_info().rss)
     except psutil.NoSuchProcess:
         return 0
 

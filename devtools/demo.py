@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+PONDEROSA_PINE = 10  # its place in the list of species
+
 
 def run(algorithm: str, **inputs: Any) -> dict[str, Any]:
     print(f"qgis_process run slashpiles:{algorithm}", flush=True)
@@ -41,7 +43,19 @@ def main(folder: Path) -> None:
         HEIGHT_FIELD="height_m",
         DIAMETER_FIELD="diameter_m",
         OUTPUT=folder / "matches.gpkg",
-        REPORT=folder / "report.html",
+        REPORT=folder / "accuracy.html",
+    )
+    plan = run(
+        "burnplan",
+        INPUT=kept["OUTPUT"],
+        UNITS=site["UNITS"],
+        CHM=site["CHM"],
+        SPECIES=PONDEROSA_PINE,
+        piles=folder / "fuels.gpkg",
+        unit_totals=folder / "unit_totals.gpkg",
+        workbook=folder / "burn_plan.xlsx",
+        waypoints=folder / "waypoints.gpx",
+        report=folder / "burn_plan.html",
     )
     print(
         f"\nOn the simulated site, {found['COUNT']} piles were detected "
@@ -49,9 +63,10 @@ def main(folder: Path) -> None:
         "Hits {TP}, false piles {FP}, missed piles {FN}.\n"
         "Precision {PRECISION:.2f}, recall {RECALL:.2f}, F-score {F_SCORE:.2f}.\n"
         "Mean error of height {HEIGHT_MAPE:.0%}, of diameter {DIAMETER_MAPE:.0%}.\n\n"
-        "Report: {REPORT}".format(**scores)
+        "Accuracy: {REPORT}".format(**scores)
     )
-    print(f"Layers: {folder}")
+    print(f"Layers, workbook and waypoints: {folder}")
+    print(f"Burn plan: {plan['report']}")
 
 
 if __name__ == "__main__":

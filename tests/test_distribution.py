@@ -65,14 +65,14 @@ def test_the_zip_runs_in_a_clean_profile(site, count, tmp_path, monkeypatch):
     assert (tmp_path / "matches.gpkg").exists()
 
 
-def test_the_demo_prints_scores_and_where_the_report_is(checkout, tmp_path):
+def test_the_demo_prints_scores_and_ends_with_the_burn_plan(checkout, tmp_path):
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     command = [sys.executable, checkout / "dev.py", "demo", tmp_path]
     printed = subprocess.check_output(command, env=variables, text=True)
     assert "simulated site" in printed
     assert "F-score" in printed
-    assert f"Report: {tmp_path / 'report.html'}" in printed
-    assert (tmp_path / "report.html").exists()
+    assert printed.endswith(f"Burn plan: {tmp_path / 'burn_plan.html'}\n")
+    assert "onderosa pine" in (tmp_path / "burn_plan.html").read_text(encoding="utf-8")
 
 
 def test_the_wheel_runs_without_qgis(plain_python, site, count, tmp_path):

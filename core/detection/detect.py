@@ -17,7 +17,7 @@ from ..vectors import VectorLike, polygons_of, read_frame
 from .blocks import Blocks
 from .candidates import TileSearch
 from .form import WEIGHTS
-from .rules import KEPT, rejection_reasons
+from .rules import KEPT, failed_rules, rejection_reasons
 from .settings import DetectionSettings
 from .table import MEASURES, Columns
 from .tiles import cut_tiles, thread_count, tiles_near
@@ -53,6 +53,7 @@ def detect_piles(
         f"Found {kept.sum():,} piles among {len(kept):,} candidates."
         + (f" Rejected: {losses}." if losses else "")
     )
+    _warn_of_large_piles(candidates, settings, progress)
     table = candidates[[*MEASURES, "geometry"]]
     dropped = ~kept & with_rejected
     rejected = _numbered(table[dropped], kept.sum() + 1)
@@ -94,6 +95,20 @@ def find_candidates(
     order = np.lexsort((east, -north))
     table = {name: values[order] for name, values in table.items()}
     return GeoDataFrame(table, geometry="geometry", crs=grid.crs)
+
+
+def _warn_of_large_piles(
+    candidates: GeoDataFrame, settings: DetectionSettings, progress: Progress
+) -> None:
+    """One landing pile can outweigh all the others, so it must not drop out unnoticed."""
+    failed = failed_rules(candidates, settings)
+    too_large = failed.pop("too large")
+    areas = candidates["area_m2"][too_large & ~np.any(list(failed.values()), axis=0)]
+    if len(areas):
+        progress.warn(
+            f"Left out only for their size: {len(areas):,}, the largest of {areas.max():,.0f} m². "
+            "If these are machine piles, raise the maximum area (MAX_AREA)."
+        )
 
 
 def _joined(parts: list[Columns]) -> Columns:

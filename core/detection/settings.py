@@ -1,29 +1,19 @@
 """The settings of detection and measurement. Standard library only."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import SettingsError
-from ..raster.units import HEIGHT_UNITS
+from ..raster.units import metres_per, unit_setting
 from ..settings import Settings, scheduler_setting, setting
-
-
-def _height_unit() -> Any:
-    return setting(
-        None,
-        "Unit of the heights",
-        "Leave empty to take it from the file. You are asked for it when the file leaves doubt.",
-        choices=tuple(HEIGHT_UNITS),
-    )
 
 
 @dataclass(frozen=True)
 class MeasureSettings(Settings):
-    height_unit: int | None = _height_unit()
+    height_unit: int | None = unit_setting()
 
     @property
     def metres_per_height_unit(self) -> float | None:
-        return _metres_per(self.height_unit)
+        return metres_per(self.height_unit)
 
 
 @dataclass(frozen=True)
@@ -82,7 +72,7 @@ class DetectionSettings(Settings):
     smooth: bool = setting(
         True, "Smooth the outlines", "Give each pile its convex hull, not the edges of its cells."
     )
-    height_unit: int | None = _height_unit()
+    height_unit: int | None = unit_setting()
     max_span: float = setting(
         60.0,
         "Longest object",
@@ -107,8 +97,4 @@ class DetectionSettings(Settings):
 
     @property
     def metres_per_height_unit(self) -> float | None:
-        return _metres_per(self.height_unit)
-
-
-def _metres_per(choice: int | None) -> float | None:
-    return None if choice is None else list(HEIGHT_UNITS.values())[choice]
+        return metres_per(self.height_unit)

@@ -13,11 +13,12 @@ from ..errors import InputError
 from ..parallel import map_jobs
 from ..progress import SILENT, Progress
 from ..raster.grid import Box
+from ..raster.units import metres_per
 from .binning import Binner
 from .cloud_file import CloudFile, CloudLike
 from .ground import Ground
 from .lows import LAYERS, cells_per_low
-from .settings import CloudSettings, metres_per
+from .settings import CloudSettings
 from .sorting import Parcel, Sorter, spans_of
 from .store import PathLike, TileStore, tiles_over, workspace
 from .survey import Survey

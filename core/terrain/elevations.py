@@ -11,8 +11,8 @@ from ..raster.census import HIGHEST_LAND_M
 from ..raster.file import RasterLike
 from ..raster.grid import Box, Grid
 from ..raster.heights import CELLS_PER_OPENING, HeightSource
+from ..raster.units import metres_per
 from .sampling import box_around, middles, resample
-from .settings import metres_per
 
 LOWEST_LAND_M = -500.0
 CLIFF_M = 20.0

@@ -1,25 +1,11 @@
 """The settings of the height models. Standard library only."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from ..raster.units import HEIGHT_UNITS
+from ..raster.units import unit_setting
 from ..settings import Settings, scheduler_setting, setting
 
 COARSEST_CELL_M = 2.0  # in which the ground can be estimated
-
-
-def metres_per(choice: int | None) -> float | None:
-    return None if choice is None else list(HEIGHT_UNITS.values())[choice]
-
-
-def _unit(label: str) -> Any:
-    return setting(
-        None,
-        label,
-        "Leave empty to take it from the file. You are asked for it when the file leaves doubt.",
-        choices=tuple(HEIGHT_UNITS),
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +35,8 @@ class GroundSettings(Settings):
 
 @dataclass(frozen=True)
 class SurfaceSettings(GroundSettings):
-    height_unit: int | None = _unit("Unit of the surface's elevations")
-    dtm_height_unit: int | None = _unit("Unit of the terrain's elevations")
+    height_unit: int | None = unit_setting("Unit of the surface's elevations")
+    dtm_height_unit: int | None = unit_setting("Unit of the terrain's elevations")
 
 
 @dataclass(frozen=True)
@@ -70,5 +56,5 @@ class CloudSettings(GroundSettings):
         "Untick to find the ground afresh. Do so if piles come out too low: other programs often "
         "class the foot of a large pile as ground.",
     )
-    height_unit: int | None = _unit("Unit of the elevations")
+    height_unit: int | None = unit_setting("Unit of the elevations")
     scheduler: str | None = scheduler_setting()

@@ -121,3 +121,11 @@ def test_contradictory_settings_are_refused(settings):
 def test_cancel_stops_the_run(save):
     with pytest.raises(CancelledError):
         detect_piles(save(ONE), progress=Progress(is_cancelled=lambda: True))
+
+
+def test_a_pile_that_is_only_too_large_is_pointed_out(save):
+    warnings = []
+    for scene in (ONE, FLAT.with_dome(15, 15, 8, 3)):
+        detect_piles(save(scene), progress=Progress(warn=warnings.append))
+    (warning,) = warnings
+    assert "only for their size: 1, the largest of 19" in warning

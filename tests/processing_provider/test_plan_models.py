@@ -1,0 +1,41 @@
+import geopandas as gpd
+import pytest
+
+from slashpiles.benchmarks.hillside import PILES, Hillside, write_cloud
+
+FILES = {
+    "height_model": "chm.tif",
+    "piles": "piles.gpkg",
+    "unit_totals": "totals.gpkg",
+    "workbook": "plan.xlsx",
+    "report": "plan.html",
+    "waypoints": "piles.gpx",
+}
+
+
+@pytest.fixture
+def files(tmp_path):
+    return {key: tmp_path / name for key, name in FILES.items()}
+
+
+@pytest.mark.parametrize("model", ["cloudtoplan", "surfacetoplan"])
+def test_a_flight_becomes_a_plan_with_every_pile_at_default_settings(run, files, tmp_path, model):
+    if model == "cloudtoplan":
+        flight = {"INPUT": write_cloud(tmp_path / "flight.laz", Hillside().points(60))}
+    else:
+        flight = {"DSM": Hillside().surface().write(tmp_path / "dsm.tif")}
+    run(model, **flight, **files, UNIT_SYSTEM=1)
+    total = gpd.read_file(files["unit_totals"]).iloc[-1]
+    assert (total.piles, total.machine) == (len(PILES), 2)
+    assert total.summed_m3 == pytest.approx(sum(pile.volume for pile in PILES), rel=0.05)
+    assert len(gpd.read_file(files["waypoints"], layer="waypoints")) == len(PILES)
+    assert all(path.stat().st_size for path in files.values())
+
+
+def test_the_plan_from_piles_gives_what_its_steps_give(run, site, files, column):
+    piles = run("detect", CHM=site["CHM"])["OUTPUT"]
+    wood, units = {"SPECIES": 10, "PACKING": 25}, {"UNITS": site["UNITS"], "CHM": site["CHM"]}
+    run("burnplan", INPUT=piles, **wood, **units, **files)
+    totals = run("summarize", INPUT=run("fuels", INPUT=piles, **wood)["OUTPUT"], **units)["OUTPUT"]
+    assert column(files["unit_totals"], "biomass_tn") == column(totals, "biomass_tn")
+    assert column(totals, "biomass_tn")[-1] > 0
