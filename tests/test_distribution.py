@@ -72,7 +72,7 @@ def test_the_demo_prints_scores_and_ends_with_the_burn_plan(checkout, tmp_path):
     assert "simulated site" in printed
     assert "F-score" in printed
     assert printed.endswith(f"Burn plan: {tmp_path / 'burn_plan.html'}\n")
-    assert "onderosa pine" in (tmp_path / "burn_plan.html").read_text(encoding="utf-8")
+    assert "This site is simulated" in (tmp_path / "burn_plan.html").read_text(encoding="utf-8")
 
 
 def test_the_wheel_runs_without_qgis(plain_python, site, count, tmp_path):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import shapely
 from geopandas import GeoDataFrame
 from pyproj import CRS
@@ -12,8 +11,8 @@ from ..errors import InputError
 from ..progress import Progress
 from ..projection import MetricPlane
 from ..review import without_rejected
+from ..simulation.mark import is_simulated
 from ..vectors import VectorLike, polygons_of, read_frame
-from ..field_values import find_field
 from .pile_sets import PileSet, own_fields, reference_shapes, with_geometry, within
 from .settings import AssessmentSettings
 from .sizes import detected_sizes, reference_sizes
@@ -54,7 +53,7 @@ class Truth:
             if shapely.is_empty(area).all():
                 raise InputError("The boundary layer has no polygons. Choose another, or none.")
             piles = within(piles, area, progress)
-        return cls(piles, area, crs, plane, _is_simulated(frame))
+        return cls(piles, area, crs, plane, is_simulated(frame))
 
     def detected(self, piles: GeoDataFrame, outlines: np.ndarray, progress: Progress) -> PileSet:
         """The piles that count, in the same plane. `outlines` are theirs, in this CRS."""
@@ -62,10 +61,3 @@ class Truth:
         found = PileSet("pile", own_fields(piles), detected_sizes(piles, metric), outlines, metric)
         found = with_geometry(found, progress)
         return within(found, self.boundary, progress) if len(self.boundary) else found
-
-
-def _is_simulated(reference: pd.DataFrame) -> bool:
-    source = find_field(reference, "source")
-    return source is not None and any(
-        str(value).strip().lower() == "simulated" for value in reference[source]
-    )

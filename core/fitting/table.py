@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..accuracy.field_values import field_numbers, find_field
 from ..errors import InputError
+from ..field_values import field_numbers, find_field
 from ..posterior.columns import CONTINUOUS, F_SCORE, RESOLUTION, RESPONSES, THRESHOLDS, WEIGHT
 from ..posterior.settings import RecommendSettings
 from .settings import require_within_limit

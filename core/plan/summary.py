@@ -16,6 +16,7 @@ from ..measures import UnitSystem
 from ..progress import SILENT, Progress
 from ..raster.file import RasterLike
 from ..review import without_rejected
+from ..simulation.mark import is_simulated
 from ..vectors import VectorLike, flat_geometries, positions_of, read_frame, read_rows
 from .columns import as_fields, converted
 from .footprint import Footprint
@@ -76,8 +77,11 @@ def summarize_piles(
     plan = BurnPlan(settings.system, fuel_table(frame), len(given) - len(frame))
     plan.cautions += cautions_of(plan.fuels)
     progress(0.1)
-    if units is not None:
-        plan.units = Units.of(read_frame(units, "unit"), unit_field)
+    areas = None if units is None else read_frame(units, "unit")
+    if any(layer is not None and is_simulated(layer) for layer in (frame, areas)):
+        plan.cautions.append("This site is simulated.")
+    if areas is not None:
+        plan.units = Units.of(areas, unit_field)
         if not isinstance(frame, GeoDataFrame):
             raise InputError(
                 "The piles have no positions, so they cannot be placed in units. Give them points "

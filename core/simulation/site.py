@@ -18,10 +18,11 @@ from rasterio.windows import Window
 
 from ..errors import OutputError
 from ..progress import SILENT, Progress
+from .mark import SOURCE
 from .render import heights_of, photograph
 from .settings import SiteSettings
 from .stand import Stand
-from .truth import CRS, SOURCE, SOUTH, WEST, reference_piles, treatment_units
+from .truth import CRS, SOUTH, WEST, reference_piles, treatment_units
 
 _DEFAULTS = SiteSettings()
 WINDOW = 768  # whole tiles, which GDAL writes straight to disk

@@ -9,6 +9,7 @@ from geopandas import GeoDataFrame
 from shapely.affinity import rotate, translate
 
 from ..progress import Progress
+from .mark import SOURCE
 from .noise import Noise
 from .render import raise_shapes
 from .shapes import Mound
@@ -16,7 +17,6 @@ from .stand import Pile, Stand
 
 CRS = "EPSG:32613"
 WEST, SOUTH = 480_000.0, 4_320_000.0
-SOURCE = "simulated"
 _FIELDS = ("pile_id", "pile_type", "height_m", "diameter_m", "volume_m3", "source", "geometry")
 _CELL = 0.04  # on which piles are measured, whatever the rasters' cell size
 
