@@ -44,6 +44,10 @@ def setting(default: float | bool | None, label: str, help: str, **details: Any)
     return field(default=default, metadata={"setting": Setting(default, label, help, **details)})
 
 
+def seed_setting(help: str, **details: Any) -> Any:
+    return setting(1, "Random seed", help, low=0, high=2**31 - 1, integer=True, **details)
+
+
 def scheduler_setting() -> Any:
     return setting(
         None,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..posterior.columns import LABELS, RESPONSES
-from ..settings import Settings, setting
+from ..settings import Settings, seed_setting, setting
 from ..sweep.settings import MAX_SETTINGS
 
 CHAINS = 4
@@ -23,13 +23,8 @@ class SamplingSettings(Settings):
         integer=True,
         advanced=True,
     )
-    seed: int = setting(
-        1,
-        "Random seed",
+    seed: int = seed_setting(
         "The same table and seed give the same result.",
-        low=0,
-        high=2**31 - 1,
-        integer=True,
         advanced=True,
     )
 

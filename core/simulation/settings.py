@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..errors import SettingsError
-from ..settings import Settings, setting
+from ..settings import Settings, seed_setting, setting
 
 COARSEST_ORTHO = 0.1
 MAX_PIXELS = 1e9
@@ -29,13 +29,8 @@ class SiteSettings(Settings):
         low=0.03,
         high=1,
     )
-    seed: int = setting(
-        1,
-        "Random seed",
+    seed: int = seed_setting(
         "The same seed and area give the same stand at any cell size.",
-        low=0,
-        high=2**31 - 1,
-        integer=True,
     )
     machine_share: float = setting(
         0.15,

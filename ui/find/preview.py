@@ -18,6 +18,7 @@ from ..layout import counted
 from ..map_tools import ClickTool, ToolLoan
 from ..overlay import Overlay
 from ..status import Status
+from ..totals import Totals
 from .explanation import explanation
 from .form import FindForm
 from .thresholds import LABELS
@@ -30,9 +31,11 @@ SETTLE_MS = 250  # after a change that needs new measures, in case another follo
 class Preview(QObject):
     switched = pyqtSignal(bool)
 
-    def __init__(self, form: FindForm, canvas: QgsMapCanvas, status: Status) -> None:
+    def __init__(
+        self, form: FindForm, canvas: QgsMapCanvas, status: Status, totals: Totals
+    ) -> None:
         super().__init__(form)
-        self._form, self._canvas, self._status = form, canvas, status
+        self._form, self._canvas, self._status, self._totals = form, canvas, status, totals
         self.job, self.tool = Job(self), ClickTool(canvas)
         self.loan = ToolLoan(canvas, self.tool)
         self.overlay: Overlay | None = None
@@ -106,7 +109,9 @@ class Preview(QObject):
         reasons = np.select(list(failures.values()), list(failures), "")
         self.overlay.kept = reasons == ""
         self.overlay.update()
-        piles = int(self.overlay.kept.sum())
+        measures, kept = self.candidates.measures, self.overlay.kept
+        self._totals.add_up(lambda: measures[kept])
+        piles = int(kept.sum())
         if self.overlay.picked is not None:
             self._status.say(self._tally(piles), self._explanation(failures))
         else:
@@ -149,6 +154,7 @@ class Preview(QObject):
 
     def _discard(self) -> None:
         self.job.cancel()
+        self._totals.reset()
         if self.overlay is not None:
             self.overlay.remove()
         self.overlay = self.candidates = None

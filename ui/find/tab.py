@@ -10,8 +10,10 @@ from qgis.PyQt.QtWidgets import QApplication
 from ...processing_provider import styles
 from ..algorithm_run import AlgorithmRun, as_python
 from ..layout import button, counted, row, tool_button
+from ..review.pile_list import counted_sizes, read_piles
 from ..status import Status
 from ..tab import Tab
+from ..totals import Totals
 from .adviser import Adviser
 from .form import FindForm
 from .preview import Preview
@@ -26,7 +28,8 @@ class FindTab(Tab):
         self.form, self.status, self.run = FindForm(), Status(), AlgorithmRun(self)
         self.form.recall()
         self.adviser = Adviser(self.form, self.status)
-        self.preview = Preview(self.form, canvas, self.status)
+        self.totals = Totals(self.form.prescription.units)
+        self.preview = Preview(self.form, canvas, self.status, self.totals)
         guarded = self.status.guarded
         self.preview_button = button(
             "Preview",
@@ -42,7 +45,7 @@ class FindTab(Tab):
             icon="mIconPythonFile.svg",
         )
         buttons = row(self.preview_button, self.clear_button, self.detect_button, self.copy_button)
-        self.form.fill(self, self.status, buttons)
+        self.form.fill(self, self.totals, self.status, buttons)
         self.clear_button.setEnabled(False)
         self._connect()
         self.form.survey.read_chm()
@@ -76,6 +79,7 @@ class FindTab(Tab):
 
     def leave(self) -> None:
         super().leave()
+        self.totals.reset()  # a review may change them
         if self.preview.is_on:
             self._clear()
 
@@ -84,6 +88,7 @@ class FindTab(Tab):
         for work in (self.run, self.preview.job, self.adviser.job, self.form.survey.job):
             work.stop()
         self.preview.clear()
+        self.totals.job.stop()
         self.preview.loan.end()
 
     def _refresh(self) -> None:
@@ -131,6 +136,7 @@ class FindTab(Tab):
             project.addMapLayer(layer, False)
             project.layerTreeRoot().insertLayer(0, layer)  # never beneath the rasters
         count = layer.featureCount()
+        self.totals.add_up_rows(counted_sizes(read_piles(layer)))
         advice = "Check them in the Review tab." if count else "Preview shows what was dropped."
         self.status.say(
             f"Found {counted(count, 'pile')}. {advice}", *warnings, warning=bool(warnings)

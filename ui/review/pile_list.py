@@ -3,12 +3,14 @@
 import math
 from typing import Any, NamedTuple
 
-from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsVariantUtils, QgsVectorLayer
+from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsVectorLayer
 from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QHeaderView, QTableView
 
 from ...core.review import REJECTED, REVIEW_FIELD, decision_of
+from ...processing_provider.adapter.tables import NULLS
+from .. import totals
 from ..layout import counted
 from .store import ID_FIELD
 from .style import DECISION_COLOURS
@@ -24,20 +26,28 @@ class Pile(NamedTuple):
     fid: int
     values: tuple[Any, ...]
     decision: str
+    sizes: tuple[Any, ...]  # for the totals
 
 
 def read_piles(layer: QgsVectorLayer) -> list[Pile]:
     score = next((name for name in SCORES if layer.fields().lookupField(name) >= 0), "")
-    indices = [layer.fields().lookupField(name) for name in (score, *COLUMNS, REVIEW_FIELD)]
+    names = (score, REVIEW_FIELD, *COLUMNS, *totals.FIELDS)
+    indices = [layer.fields().lookupField(name) for name in names]
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     request.setSubsetOfAttributes([index for index in indices if index >= 0])
 
     def pile(feature: QgsFeature) -> Pile:
-        score, *values, decision = (feature.attribute(i) if i >= 0 else None for i in indices)
+        cells = [*feature.attributes(), None]  # a field that the layer lacks has the index -1
+        score, decision, *values = (None if type(cells[i]) in NULLS else cells[i] for i in indices)
         known = isinstance(score, int | float) and not math.isnan(score)
-        return Pile(score if known else -1, feature.id(), tuple(values), decision_of(decision))
+        shown, sizes = tuple(values[: len(COLUMNS)]), tuple(values[len(COLUMNS) :])
+        return Pile(score if known else -1, feature.id(), shown, decision_of(decision), sizes)
 
     return sorted(map(pile, layer.getFeatures(request)))
+
+
+def counted_sizes(piles: list[Pile]) -> list[tuple[Any, ...]]:
+    return [pile.sizes for pile in piles if pile.decision != REJECTED]
 
 
 def tally(piles: list[Pile]) -> str:
@@ -77,7 +87,7 @@ class _Model(QAbstractTableModel):
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignCenter
         value = pile.values[column]
-        if role != Qt.ItemDataRole.DisplayRole or QgsVariantUtils.isNull(value):
+        if role != Qt.ItemDataRole.DisplayRole or value is None:
             return None
         return FORMATS[column].format(value) if isinstance(value, int | float) else str(value)
 

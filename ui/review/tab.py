@@ -14,9 +14,10 @@ from ..layers import LayerBox, chm_box
 from ..layout import MARGINS, Note, button, row
 from ..status import Status
 from ..tab import Tab
+from ..totals import Totals
 from .keys import Keys
 from .mouse import ReviewMouse
-from .pile_list import PileList, tally
+from .pile_list import PileList, counted_sizes, tally
 from .session import Session
 from .spotlight import Spotlight
 from .store import ID_FIELD
@@ -40,6 +41,7 @@ class ReviewTab(Tab):
         )
         self.chm_box, self.piles, self.status = chm_box(), PileList(), Status()
         self.tally, self.saving = Note(), Note()
+        self.totals = Totals(form.prescription.units)
         self.mouse = ReviewMouse(self, self._canvas, self.status)
         self._spotlight = Spotlight(self._canvas)
         self.buttons: dict[str, QPushButton] = {}
@@ -90,6 +92,8 @@ class ReviewTab(Tab):
             self.status,
             self.saving,
             make("Save edits", "", "Save, and leave edit mode.", self._save),
+            self.totals,
+            make("Burn plan…", "", "Tons and smoke by unit, and waypoints.", self._plan),
         ):
             layout.addWidget(widget)
 
@@ -127,6 +131,7 @@ class ReviewTab(Tab):
         self._close()
         self._canvas.removeEventFilter(self._keys)
         self.mouse.job.stop()
+        self.totals.job.stop()
         self.mouse.loan.end()
         self._spotlight.remove()
 
@@ -198,6 +203,12 @@ class ReviewTab(Tab):
         self.session.store.save()
         self.mouse.pick()
 
+    def _plan(self) -> None:
+        from qgis import processing
+
+        given = {"INPUT": self.session.layer, "CHM": self.chm_box.chosen()}
+        processing.execAlgorithmDialog("slashpiles:burnplan", given)
+
     def _moved(self) -> None:
         self._mark(follow=self.session is not None and not self.session.is_reloading)
 
@@ -219,7 +230,9 @@ class ReviewTab(Tab):
         if session is None:
             self.tally.say("Detect piles first, or load a layer of them.")
             self.saving.say()
+            self.totals.reset()
         else:
             self.tally.say(tally(self.piles.piles))
+            self.totals.add_up_rows(counted_sizes(self.piles.piles))
             risk = session.store.risk
             self.saving.say(risk or "Each decision is saved at once.", warning=bool(risk))

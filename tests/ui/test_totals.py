@@ -1,0 +1,52 @@
+import pytest
+from qgis.PyQt.QtCore import Qt
+
+
+@pytest.fixture
+def shown(user):
+    def text(tab):
+        user.wait_until(lambda: not tab.totals.job.is_busy)
+        return tab.totals.text()
+
+    return text
+
+
+@pytest.fixture
+def planned(run):
+    """The line that the dock should show for a layer, from the algorithms."""
+
+    def line(layer, feet=False):
+        fuels = run("fuels", INPUT=layer)["OUTPUT"]
+        plan = run("summarize", INPUT=fuels, UNIT_SYSTEM=int(not feet))
+        volume, mass = ("yd³", "tons") if feet else ("m³", "t")
+        return (
+            "{COUNT:.0f} piles, {VOLUME:,.0f} {volume}, {BIOMASS:.1f} {mass} "
+            "({BIOMASS_LOW:.1f} to {BIOMASS_HIGH:.1f})"
+        ).format(**plan, volume=volume, mass=mass)
+
+    return line
+
+
+def test_the_preview_and_the_detected_piles_show_the_plan_s_totals(
+    tab, user, preview, detect, shown, planned
+):
+    previewed = shown(tab)
+    piles = detect()
+    assert previewed == shown(tab) == planned(piles)
+    user.choose(tab.form.prescription.units, "Feet")
+    assert shown(tab) == planned(piles, feet=True)
+
+
+def test_a_preview_that_keeps_nothing_shows_no_totals(tab, user, preview, shown):
+    assert shown(tab)
+    tab.form.controls["circle_fit"].setFocus()
+    user.press(Qt.Key.Key_End)
+    assert not shown(tab)
+
+
+def test_a_rejected_pile_leaves_the_totals(dock, user, detect, shown, planned):
+    piles = detect()
+    user.click(dock.pages.tabBar(), dock.pages.tabBar().tabRect(1).center())
+    before = shown(dock.review_tab)
+    user.press("r")
+    assert before != shown(dock.review_tab) == planned(piles)
