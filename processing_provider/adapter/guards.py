@@ -118,7 +118,8 @@ def _obstacle(destination: Destination, path: Path) -> str | None:
     elif destination.is_database:
         return "it is a file of its own, not a layer"
     if not path.exists():
-        return None
+        in_the_way = suffix == ".shp" and path.with_suffix(".dbf").exists()
+        return "it would replace the .dbf table of that name" if in_the_way else None
     if not (os.access(path, os.W_OK) and path.stat().st_mode & stat.S_IWUSR):
         return "the file is read-only"
     return "the file is open in another program" if _is_locked(destination, path) else None

@@ -11,14 +11,21 @@ from ...core.errors import SlashPilesError
 # What every algorithm needs. Any other package is reported when an import of it fails.
 ESSENTIAL = ("numpy", "scipy", "pandas", "shapely", "geopandas", "pyproj", "rasterio")
 OLDEST = {"shapely": (2, 1), "geopandas": (1, 0)}
-DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
+REQUIREMENTS = {
+    "sklearn": "scikit-learn",
+    "PIL": "pillow",
+    # Left to itself, an installer pairs releases of these two that cannot import each other.
+    "pymc": "pymc>=5.28 arviz<1",
+    "arviz": "pymc>=5.28 arviz<1",
+    "pytensor": "pymc>=5.28 arviz<1",
+}
 
 
 class PackageError(SlashPilesError):
     """A package is missing or too old."""
 
     def __init__(self, modules: list[str]) -> None:
-        wanted = [_requirement(module) for module in modules]
+        wanted = [name for module in modules for name in _requirement(module).split()]
         super().__init__(
             f"Slash Piles needs Python packages that this QGIS lacks: {', '.join(wanted)}.\n"
             f"{remedy(wanted, sys.platform, Path(sys.prefix))}\nThen restart QGIS."
@@ -50,7 +57,7 @@ def remedy(requirements: list[str], platform: str, prefix: Path) -> str:
         return f'In Terminal, run: "{python}" -m pip install --user {quoted}'
     if Path("/.flatpak-info").exists():
         return f"Run: flatpak run --command=pip3 org.qgis.qgis install --user {quoted}"
-    names = " ".join("python3-" + name.partition(">")[0] for name in requirements)
+    names = " ".join("python3-" + re.split("[<>]", name)[0] for name in requirements)
     return (
         f"Install {names} with your package manager. If it has none so new, run: "
         f"python3 -m pip install --user --break-system-packages {quoted}"
@@ -59,7 +66,7 @@ def remedy(requirements: list[str], platform: str, prefix: Path) -> str:
 
 def _requirement(module: str) -> str:
     oldest = ".".join(map(str, OLDEST.get(module, ())))
-    return DISTRIBUTIONS.get(module, module) + (f">={oldest}" if oldest else "")
+    return REQUIREMENTS.get(module, module) + (f">={oldest}" if oldest else "")
 
 
 def _is_usable(module: str) -> bool:

@@ -69,6 +69,9 @@ def _move(staged: Path, target: Path, destination: Destination) -> str:
     stale = [target.with_name(target.name + ending) for ending in STALE_AFTER_NAME]
     if target.suffix.lower() == ".shp":
         stale += [target.with_suffix(ending) for ending in STALE_WITH_SHAPEFILE]
+        if not staged.exists():  # of a table without geometry, there is only the .dbf
+            stale += [target, target.with_suffix(".shx")]
+            staged, target = staged.with_suffix(".dbf"), target.with_suffix(".dbf")
     companions = [file for file in staged.parent.iterdir() if file != staged]
     try:
         staged.replace(target)  # first, so that nothing has changed if it is locked

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.core import QgsCoordinateTransformContext, QgsFeatureSink, QgsVectorFileWriter
+from qgis.core import Qgis, QgsCoordinateTransformContext, QgsFeatureSink, QgsVectorFileWriter
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType
 
@@ -36,6 +36,9 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
         options.layerOptions = [f"FID={_key_name(table)}", f"GEOMETRY_NAME={table.unused('geom')}"]
     elif driver == "FlatGeobuf":  # deleting its draft from the disk would hide that it was full
         options.layerOptions = ["TEMPORARY_DIR=/vsimem/"]
+    elif path.suffix.lower() == ".dbf":  # QGIS writes one only as a Shapefile with no shapes
+        table = Table(table.columns, [None] * len(table.geometries), Qgis.WkbType.NoGeometry, "")
+        path = path.with_suffix(".shp")
     elif driver == "CSV":
         table = replace(table, columns=[_without_formulas(column) for column in table.columns])
     writer = QgsVectorFileWriter.create(

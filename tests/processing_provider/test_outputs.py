@@ -192,3 +192,17 @@ def test_results_can_be_appended_to_a_layer(detect, tmp_path, column):
     appended.setRemappingDefinition(mapping)
     detect(appended)
     assert column(first["OUTPUT"], "pile_id") == 2 * list(range(1, first["COUNT"] + 1))
+
+
+@pytest.mark.parametrize("name", ["totals.shp", "totals.dbf"])
+def test_a_table_without_geometry_becomes_a_dbf(run, site, tmp_path, column, name):
+    piles = run("fuels", INPUT=site["REFERENCE"])
+    written = run("summarize", INPUT=piles["OUTPUT"], OUTPUT=tmp_path / name)["OUTPUT"]
+    assert written == str(tmp_path / "totals.dbf")
+    assert column(written, "piles") == [piles["COUNT"]]
+
+
+def test_a_new_shapefile_never_replaces_a_table_of_its_name(detect, refused, tmp_path):
+    detect(tmp_path / "crew.dbf")
+    with refused("would replace the"):
+        detect(tmp_path / "crew.shp")
