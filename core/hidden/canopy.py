@@ -17,12 +17,11 @@ from ..progress import Progress
 from ..raster.census import Census, screen
 from ..raster.grid import Box, Cells
 from ..raster.heights import HeightSource
-from .lattice import MOST_POINTS, SHARED_POINTS, Lattice, batches
+from .lattice import FLOOR_POINTS, MOST_POINTS, SHARED_POINTS, Lattice, batches
 from .survey import Survey
 
 TILE = 1024  # cells across one read, without its margin
 EDGE_CELL_M = 0.1  # distances to the canopy's edge need no finer cells than about this
-FEWEST_POINTS = 2000
 LARGEST_RADIUS_M = 50.0
 
 
@@ -46,7 +45,7 @@ class Canopy:
             )
         footprint = Footprint.of(source.file, progress.part(0, 0.3))
         placed = np.flatnonzero(~np.isnan(survey.areas))
-        each = np.clip(SHARED_POINTS // 2 // len(placed), FEWEST_POINTS, MOST_POINTS)
+        each = np.clip(SHARED_POINTS // 2 // len(placed), FLOOR_POINTS[0], MOST_POINTS)
         points, surveyed = np.full(len(survey.areas), each), np.full(len(survey.areas), np.nan)
         to_raster = Transformer.from_crs(
             survey.plots.frame.crs.to_2d(), CRS(source.grid.crs).to_2d(), always_xy=True

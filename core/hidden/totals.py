@@ -158,7 +158,7 @@ def _tallest(survey: Survey) -> float:
 def _gaps(survey: Survey, canopy: Canopy) -> list[str]:
     partly = (canopy.surveyed > 0) & (canopy.surveyed < FULLY_SURVEYED)
     kinds = {
-        "covers only part of these plots, and their totals are for that part": partly,
+        "covers only part of the ground, and totals are for that part, in these plots": partly,
         "has no data in these plots, so they have no estimate": canopy.surveyed == 0,
     }
     return [f"The height model {k}: {survey.named(p)}." for k, p in kinds.items() if p.any()]
