@@ -31,7 +31,7 @@ def run(folder: Path) -> None:
         print("\nThe rest is skipped: it needs the shared data, and R with ranger.")
         return
     table = pd.read_csv(plots)
-    real = table[["Total_BA", *table.loc[:, "ELEVMEAN":]]]
+    real = table[["Total_BA", *table.columns[table.columns.get_loc("ELEVMEAN") :]]]
     large = pd.concat([real] * 10, ignore_index=True)
     large += np.random.default_rng(1).normal(size=large.shape) * 0.3 * real.std().to_numpy()
     print_table(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from ..progress import SILENT, Progress
 Options = Mapping[str, float]
 
 
-class Model(Protocol):
-    def predict(self, x: np.ndarray) -> np.ndarray: ...
+class Model:
+    """It has either `changes` or an `importance` of its own."""
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def changes(self, x: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """By column and row, how the prediction moves if that one value comes from `donors`."""

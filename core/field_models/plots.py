@@ -1,6 +1,6 @@
 """Predicted against observed, for any report."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def plot_predicted(
     axes.set(xlabel="Observed", ylabel="Predicted", title=title)
     if not len(x):
         return
-    dots = {"s": 14 if len(x) < 500 else 5, "alpha": 0.6, "linewidths": 0}
+    dots: dict[str, Any] = {"s": 14 if len(x) < 500 else 5, "alpha": 0.6, "linewidths": 0}
     names = [] if groups is None else np.unique(groups[known]).tolist()
     if groups is not None and 1 < len(names) <= len(COLOURS):
         drawn = [

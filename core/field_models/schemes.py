@@ -40,7 +40,9 @@ def bootstrap(
 ) -> list[Split]:
     """Samples with replacement, each tested on the rows that it missed."""
     random, every = np.random.default_rng(seed), np.arange(rows, dtype=np.int32)
-    drawn = (random.choice(every, round(share * rows)) for _ in range(samples))
+    drawn = (
+        random.integers(rows, size=round(share * rows), dtype=np.int32) for _ in range(samples)
+    )
     return [Split(pool, np.delete(every, pool), fold) for fold, pool in enumerate(drawn)]
 
 

@@ -128,7 +128,7 @@ def validate_models(
     targets.require_feasible(sample, learners, settings)
     used = dict.fromkeys(trial.scheme for trial in trials)
     splits = {scheme: plan.splits_of(scheme, sample, settings, progress) for scheme in used}
-    fitters = {}
+    fitters: dict[tuple[str, str], Learner] = {}
     for chosen in sample.sets:
         x = chosen.matrix(sample.values[chosen.name])
         fitters |= {(chosen.name, name): learner_for(name, x, progress) for name in learners}

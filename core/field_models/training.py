@@ -81,7 +81,7 @@ class Training:
         from optuna.distributions import FloatDistribution, IntDistribution
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it prints a line for each fold
-        space = {
+        space: dict[str, optuna.distributions.BaseDistribution] = {
             name: IntDistribution(int(low), int(high), log=True)
             if isinstance(low, int)
             else FloatDistribution(low, high, log=True)

@@ -7,11 +7,14 @@ A tree is three arrays by node: the `column` that it splits (-1 in a leaf), its 
 the right one follows, and its `value`: a threshold, or a leaf's mean.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 Array = np.ndarray
+trailing_zeros: Any = numbers.trailing_zeros  # its stub shows numba's own first argument
 _compiled = njit(nogil=True, cache=True, error_model="numpy")
 _ONE, _SIX, _TWELVE, _LOW = (np.uint64(number) for number in (1, 6, 12, 63))
 
@@ -128,7 +131,7 @@ def predict(roots: Array, column: Array, left: Array, value: Array, x: Array, ou
                 right = x[row, np.uint32(max(column[node], 0))] > value[node]
                 rows[kept], nodes[kept] = row, left[node] + right
                 kept = np.uint32(kept + (column[node] >= 0))
-            descending = kept
+            descending = int(kept)
 
 
 @_compiled

@@ -90,8 +90,8 @@ class FieldModel(Algorithm):
             optional = key != self.METRICS
             self.add_layer_output(key, label, help, style=style, kind=TABLE, optional=optional)
         help = "A band for each predicted field, on the raster's grid."
-        style = model_styles.predicted_map
-        self.add_raster_output(self.MAP, "Predicted map", help, style=style, optional=True)
+        colours = model_styles.predicted_map
+        self.add_raster_output(self.MAP, "Predicted map", help, style=colours, optional=True)
         help = "The metrics, plots of predicted against observed, and importance."
         self.add_file_output(self.REPORT, "Field model report", help, formats=HTML, optional=True)
         for key in (self.PREDICTIONS, self.OUTPUT, self.MAP):
