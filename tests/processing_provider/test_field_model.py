@@ -33,10 +33,11 @@ def chlorophyll(run, shared, tmp_path_factory):
 
 
 @pytest.fixture
-def image(shared):
+def image(shared, project):
+    """The project owns it: a raster layer that outlives QGIS crashes Python's exit."""
     layer = QgsRasterLayer(str(shared("data/forest/SJER_052_hyperspectral.tif")))
     layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32611"))
-    return layer
+    return project.addMapLayer(layer)
 
 
 def test_a_model_of_7875_ratios_predicts_new_sites_and_maps_the_image(
@@ -96,6 +97,7 @@ def test_the_dialog_s_outputs_load_styled_for_whichever_target_is_given(
                 if isinstance(layer, QgsRasterLayer)
                 else layer.renderer().ranges()
             )
+    context.temporaryLayerStore().removeAllMapLayers()
     extra = {"layer": {"OUTPUT"}, "raster": {"MAP"}}.get(kind, set())
     assert set(renderers) == {"PREDICTIONS"} | extra
     assert min(renderers.values()) > 1
