@@ -70,9 +70,9 @@ def test_a_model_of_7875_ratios_predicts_new_sites_and_maps_the_image(
     assert np.nanmean(outside) > 0.3
 
 
-def test_an_image_without_a_crs_or_wavelengths_is_refused(run, chlorophyll, image):
+def test_an_image_without_a_crs_or_wavelengths_is_refused(run, chlorophyll, image, copy):
     with pytest.raises(QgsProcessingException, match="no coordinate reference system"):
-        run("fieldmodel", **chlorophyll, APPLY_TO=image.source(), **SJER)
+        run("fieldmodel", **chlorophyll, APPLY_TO=copy(image.source()), **SJER)
     with pytest.raises(QgsProcessingException, match="Give its Wavelengths"):
         run("fieldmodel", **chlorophyll, APPLY_TO=image, REFLECTANCE_SCALE=10_000)
 
