@@ -19,9 +19,9 @@ dependencies:
   - pyqtgraph
   - pymc>=5.28  # older ones pair with an ArviZ that they cannot import
   - arviz<1
-  - formulaic
   - openpyxl
   - scikit-learn
+  - numba
   - py-xgboost-cpu
   - optuna
   - statsmodels

@@ -59,6 +59,19 @@ def scheduler_setting() -> Any:
     )
 
 
+def listed_numbers(text: str, label: str) -> tuple[float, ...]:
+    numbers = []
+    for part in filter(None, map(str.strip, text.split(","))):
+        try:
+            numbers.append(float(part))
+        except ValueError:
+            raise SettingsError(
+                f'"{label}" holds "{part[:40]}", which is not a number. Write numbers with a '
+                "decimal point, and commas between them."
+            ) from None
+    return tuple(numbers)
+
+
 @dataclass(frozen=True)
 class Settings:
     """A group of settings that refuses values out of range."""

@@ -7,30 +7,31 @@ from pathlib import Path
 from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
-from ..processing_provider.bundled_models import bundled_models
+from ..processing_provider.bundled_models import BundledModel
 from ..processing_provider.provider import ALGORITHMS
 
 
 def build_menu(provider: QgsProcessingProvider, parent: QWidget) -> QMenu:
     menu = QMenu(provider.name(), parent)
     menu.setIcon(provider.icon())
-    models = bundled_models()
-    names = [algorithm.ID for algorithm in ALGORITHMS] + [model.name() for model in models]
-    for _, group in groupby(map(provider.algorithm, names), lambda found: found.group()):
-        for algorithm in group:
-            menu.addAction(f"{algorithm.displayName()}…", partial(open_dialog, algorithm.id()))
-        menu.addSeparator()
+    for group, algorithms in groupby(ALGORITHMS, lambda algorithm: algorithm.GROUP):
+        submenu = menu.addMenu(group)
+        for algorithm in algorithms:
+            submenu.addAction(f"{algorithm.TITLE}…", partial(open_dialog, algorithm.ID))
+    menu.addSeparator()
     # The toolbox offers "Edit Model" only for the user's own models.
-    designer = menu.addMenu("Open in the Model Designer")
-    for model in models:
+    runner, designer = menu.addMenu("Models"), menu.addMenu("Open in the Model Designer")
+    models = [found for found in provider.algorithms() if isinstance(found, BundledModel)]
+    for model in sorted(models, key=BundledModel.displayName):
+        runner.addAction(f"{model.displayName()}…", partial(open_dialog, model.name()))
         designer.addAction(model.displayName(), partial(open_in_designer, model.path))
     return menu
 
 
-def open_dialog(algorithm_id: str) -> None:
+def open_dialog(name: str) -> None:
     from qgis import processing
 
-    processing.execAlgorithmDialog(algorithm_id)
+    processing.execAlgorithmDialog(f"slashpiles:{name}")
 
 
 def open_in_designer(path: Path) -> QWidget:

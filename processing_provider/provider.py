@@ -1,28 +1,52 @@
 """The Slash Piles entry in the Processing toolbox."""
 
-from pkgutil import iter_modules
-
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import algorithms
-from .adapter.algorithm import Algorithm
+from .algorithms.assess import Assess
+from .algorithms.chm_from_cloud import ChmFromCloud
+from .algorithms.chm_from_surface import ChmFromSurface
+from .algorithms.compare_models import CompareModels
+from .algorithms.detect import Detect
+from .algorithms.export import Export
+from .algorithms.field_model import FieldModel
+from .algorithms.fit import Fit
+from .algorithms.fuels import Fuels
+from .algorithms.hidden_totals import HiddenTotals
+from .algorithms.measure import Measure
+from .algorithms.multiscale import Multiscale
+from .algorithms.recommend import Recommend
+from .algorithms.sample_site import SampleSite
+from .algorithms.spectral_features import SpectralFeatures
+from .algorithms.spectral_filter import SpectralFilter
+from .algorithms.stem_diameters import StemDiameters
+from .algorithms.summarize import Summarize
+from .algorithms.sweep import Sweep
 from .assets import ICON
 from .bundled_models import bundled_models
 
 # In the order of the work, which the plugin's menu follows.
-GROUPS = ("Prepare", "Find", "Assess", "Tune", "Plan", "Field models")
-
-
-def _algorithms() -> list[type[Algorithm]]:
-    # QGIS unloads what `__import__` loads, but not what importlib does.
-    names = [f"{algorithms.__name__}.{module.name}" for module in iter_modules(algorithms.__path__)]
-    members = [value for n in names for value in vars(__import__(n, fromlist=["*"])).values()]
-    found = {m.ID: m for m in members if isinstance(m, type) and hasattr(m, "ID")}
-    return sorted(found.values(), key=lambda kind: GROUPS.index(kind.GROUP))
-
-
-ALGORITHMS = _algorithms()
+ALGORITHMS = (
+    SampleSite,
+    ChmFromCloud,
+    ChmFromSurface,
+    Detect,
+    SpectralFilter,
+    Measure,
+    Fuels,
+    Summarize,
+    Export,
+    HiddenTotals,
+    Assess,
+    Multiscale,
+    Recommend,
+    Sweep,
+    Fit,
+    CompareModels,
+    SpectralFeatures,
+    FieldModel,
+    StemDiameters,
+)
 
 
 class SlashPilesProvider(QgsProcessingProvider):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..settings import Settings, setting
+from ..settings import Settings, seed_setting, setting
 
 FOREST, BOOSTING, SVR, RIDGE, LINEAR = "forest", "boosting", "svr", "ridge", "linear"
 LEARNERS = {
@@ -70,15 +70,7 @@ class ModelSettings(PairSettings):
         "is, from all of them.",
         choices=("None", "Beside the bands", "In place of the bands"),
     )
-    seed: int = setting(
-        1,
-        "Random seed",
-        "The same seed gives the same result.",
-        low=0,
-        high=2**31 - 1,
-        integer=True,
-        advanced=True,
-    )
+    seed: int = seed_setting("The same seed gives the same result.", advanced=True)
     folds: int = setting(
         FOLDS,
         "Spatial folds",

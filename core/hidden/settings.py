@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..detection.settings import DetectionSettings, MeasureSettings
-from ..settings import Settings, setting
+from ..settings import Settings, seed_setting, setting
 
 DEFAULT_COVER_M = DetectionSettings().max_height
 
@@ -41,12 +41,6 @@ class HiddenSettings(HidingSettings, MeasureSettings):
         high=100,
         advanced=True,
     )
-    seed: int = setting(
-        1,
-        "Random seed",
-        "Chooses the halves on which a fitted alpha is checked.",
-        low=0,
-        high=2**31 - 1,
-        integer=True,
-        advanced=True,
+    seed: int = seed_setting(
+        "Chooses the halves on which a fitted alpha is checked.", advanced=True
     )

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from ..errors import SettingsError
-from ..settings import Settings, setting
+from ..settings import Settings, listed_numbers, setting
 from ..sweep.settings import MAX_VALUES
-from ..sweep.settings import _numbers as listed_numbers
 
 SMALLEST_M, LARGEST_M = 0.1, 10_000_000
 SIZES_LABEL = "Cell sizes"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..accuracy.settings import AssessmentSettings
 from ..detection.settings import DetectionSettings
 from ..errors import SettingsError
-from ..settings import Setting
+from ..settings import Setting, listed_numbers
 from ..spectral.settings import SpectralSettings
 
 MAX_VALUES = 100  # in one list
@@ -79,7 +79,9 @@ class SweepGrid:
     @classmethod
     def parse(cls, texts: Mapping[str, str | None]) -> "SweepGrid":
         """From comma-separated numbers by list name. A blank list keeps its default."""
-        lists = {name: _numbers(text or "", LISTS[name].label) for name, text in texts.items()}
+        lists = {
+            name: listed_numbers(text or "", LISTS[name].label) for name, text in texts.items()
+        }
         return cls(**{name: values for name, values in lists.items() if values})
 
     def require_within_limits(self, resolutions: int, weights: int) -> None:
@@ -122,16 +124,3 @@ class SweepSettings:
             convexity=self.grid.convexities[0],
             circle_fit=self.grid.circle_fits[0],
         )
-
-
-def _numbers(text: str, label: str) -> tuple[float, ...]:
-    numbers = []
-    for part in filter(None, map(str.strip, text.split(","))):
-        try:
-            numbers.append(float(part))
-        except ValueError:
-            raise SettingsError(
-                f'"{label}" holds "{part[:40]}", which is not a number. Write numbers with a '
-                "decimal point, and commas between them."
-            ) from None
-    return tuple(numbers)

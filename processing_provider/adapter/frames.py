@@ -1,5 +1,6 @@
 """Tables to data frames and back. This uses pyproj: call it only through `on_fresh_thread`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -50,10 +51,12 @@ def table_of(
     empty_type: Qgis.WkbType = Qgis.WkbType.Polygon,
 ) -> Table:
     """The frame as plain data. Columns that came from `sources` keep their field definitions."""
-    originals = [column for table in sources for column in table.columns]
+    originals = defaultdict(list)
+    for column in (column for table in sources for column in table.columns):
+        originals[column.field.name()].append(column)
     spatial = isinstance(frame, GeoDataFrame)
     names = [name for name in frame.columns if not (spatial and name == frame.geometry.name)]
-    columns = [_column(str(name), frame[name], originals) for name in names]
+    columns = [_column(str(name), frame[name], originals[name]) for name in names]
     if not spatial:
         return Table(columns, [None] * len(frame), Qgis.WkbType.NoGeometry, "")
     shapes = np.array(frame.geometry, object)
@@ -76,7 +79,7 @@ def _column(name: str, series: pd.Series, originals: Sequence[Column]) -> Column
     # Python's own types: addFeature refuses numpy's.
     values = series.to_numpy(dtype=object, na_value=None).tolist()
     for original in originals:
-        if original.field.name() == name and _came_from(series, original):
+        if _came_from(series, original):
             return Column(original.field, values)
     kind = TYPE_OF_KIND.get(series.dtype.kind)
     if kind is None:

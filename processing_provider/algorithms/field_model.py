@@ -10,7 +10,7 @@ from qgis.core import (
 
 from ...core.field_models.settings import LEARNERS, SCHEMES, BandSettings, ModelSettings
 from ...core.progress import Progress
-from ..adapter import model_styles
+from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs, Parameters
 from ..adapter.form import HTML, TABLE
 from ..adapter.inputs import Inputs
@@ -79,7 +79,7 @@ class FieldModel(Algorithm):
         self._declare_outputs()
 
     def _declare_outputs(self) -> None:
-        residuals, predicted = model_styles.residuals, model_styles.predicted
+        residuals, predicted = styles.residuals, styles.predicted
         for key, label, help, style in (
             (self.METRICS, "Metrics", "The scores of each model under each scheme.", None),
             (self.PREDICTIONS, "Held-out predictions", "Each row's, by each model.", residuals),
@@ -90,7 +90,7 @@ class FieldModel(Algorithm):
             optional = key != self.METRICS
             self.add_layer_output(key, label, help, style=style, kind=TABLE, optional=optional)
         help = "A band for each predicted field, on the raster's grid."
-        colours = model_styles.predicted_map
+        colours = styles.predicted_map
         self.add_raster_output(self.MAP, "Predicted map", help, style=colours, optional=True)
         help = "The metrics, plots of predicted against observed, and importance."
         self.add_file_output(self.REPORT, "Field model report", help, formats=HTML, optional=True)

@@ -1,9 +1,9 @@
 from ...core.fuels.settings import FuelSettings
 from ...core.progress import Progress
+from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
 from ..adapter.form import ANY_GEOMETRY, TABLE
 from ..adapter.inputs import Inputs
-from ..adapter.plan_styles import fuel_types
 
 TOTALS = {
     "GROSS_M3": "Gross volume (m³)",
@@ -41,7 +41,7 @@ class Fuels(Algorithm):
             self.OUTPUT,
             "Piles with fuels",
             "The piles that were not rejected in review, with their biomass and emissions.",
-            style=fuel_types,
+            style=styles.fuel_types,
             kind=ANY_GEOMETRY,
         )
         self.add_number_output(self.COUNT, "Number of piles")

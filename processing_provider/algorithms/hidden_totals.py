@@ -1,7 +1,7 @@
 from ...core.hidden.settings import HiddenSettings
 from ...core.progress import Progress
+from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
-from ..adapter.estimate_styles import labelled_plots
 from ..adapter.form import ANY_GEOMETRY, HTML
 from ..adapter.inputs import Inputs
 
@@ -81,7 +81,7 @@ class HiddenTotals(OnDiscs):
             self.OUTPUT,
             "Estimated totals",
             "Each plot, with its count and its estimate.",
-            style=labelled_plots(label),
+            style=styles.labelled_plots(label),
         )
         self.add_layer_output(
             self.WEIGHTED,

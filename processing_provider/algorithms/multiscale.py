@@ -3,8 +3,8 @@ from typing import Any
 from ...core.errors import SettingsError
 from ...core.multiscale.settings import ScaleSettings
 from ...core.progress import Progress
+from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
-from ..adapter.estimate_styles import cell_errors
 from ..adapter.form import ANY_GEOMETRY, HTML, TABLE
 from ..adapter.inputs import Inputs
 
@@ -80,7 +80,7 @@ class Multiscale(Algorithm):
             self.CELLS,
             "Cells",
             "The cells of every size, with their values and errors.",
-            style=cell_errors,
+            style=styles.cell_errors,
             optional=True,
         )
         self.add_file_output(

@@ -1,7 +1,7 @@
 from ...core.progress import Progress
 from ...core.stems.settings import StemSettings
+from .. import styles
 from ..adapter.algorithm import Outputs
-from ..adapter.estimate_styles import labelled_plots
 from ..adapter.form import ANY_GEOMETRY, HTML, TABLE
 from ..adapter.inputs import Inputs
 from .hidden_totals import OnDiscs
@@ -56,7 +56,7 @@ class StemDiameters(OnDiscs):
             self.OUTPUT,
             "Stand estimates",
             "Each plot's density, basal area and quadratic mean diameter.",
-            style=labelled_plots(label),
+            style=styles.labelled_plots(label),
         )
         self.add_layer_output(
             self.DISTRIBUTION,

@@ -1,9 +1,9 @@
 from ...core.plan.settings import PlanSettings
 from ...core.progress import Progress
+from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
 from ..adapter.form import HTML, TABLE
 from ..adapter.inputs import Inputs
-from ..adapter.plan_styles import unit_totals
 
 # The column of the plan that each comes from, and its label.
 TOTALS = {
@@ -63,7 +63,10 @@ class Summarize(Algorithm):
         )
         self.add_settings(PlanSettings)
         self.add_layer_output(
-            self.OUTPUT, "Unit totals", "A row for each unit, then the total.", style=unit_totals
+            self.OUTPUT,
+            "Unit totals",
+            "A row for each unit, then the total.",
+            style=styles.unit_totals,
         )
         self.add_file_output(
             self.WORKBOOK,

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from slashpiles.core.field_values import field_numbers
 from slashpiles.core.errors import InputError
+from slashpiles.core.field_values import field_numbers
 
 
 def read(value):

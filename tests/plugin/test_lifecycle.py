@@ -68,7 +68,8 @@ iface = SimpleNamespace(mainWindow=lambda: window, pluginMenu=lambda: plugins)
 iface.addToolBarIcon, iface.removeToolBarIcon = toolbar.addAction, toolbar.removeAction
 plugin = slashpiles.classFactory(iface)
 plugin.initGui()
-entries = {action.text() for action in plugins.actions()[0].menu().actions()}
+groups = [action.menu() for action in plugins.actions()[0].menu().actions() if action.menu()]
+entries = {action.text() for group in groups for action in group.actions()}
 assert {found.displayName() + "…" for found in plugin.provider.algorithms()} <= entries
 assert toolbar.actions() and "slashpiles.ui" not in sys.modules
 plugin.unload()

@@ -59,24 +59,14 @@ def copy(tmp_path):
 
 @pytest.fixture(scope="session")
 def jobs(site, run, tmp_path_factory):
-    """Working parameters for every algorithm. Those that need more files are made on first use."""
+    """Working parameters for every algorithm, each made on first use by its file in `jobs`."""
 
     class Jobs(dict):
         def __missing__(self, name):
             job = runpy.run_path(str(Path(__file__).with_name("jobs") / f"{name}.py"))["job"]
             return self.setdefault(name, job(site, run, tmp_path_factory.mktemp(name)))
 
-    temporary = dict.fromkeys(("CHM", "ORTHO", "REFERENCE", "UNITS"), "TEMPORARY_OUTPUT")
-    piles = {"INPUT": site["REFERENCE"], "OUTPUT": "TEMPORARY_OUTPUT"}
-    simple = {
-        "samplesite": {"AREA_HA": 0.1, **temporary},
-        "detect": {"CHM": site["CHM"], "OUTPUT": "TEMPORARY_OUTPUT"},
-        "measure": {**piles, "CHM": site["CHM"]},
-        "spectralfilter": {**piles, "ORTHO": site["ORTHO"]},
-        "recommend": {"CHM": site["CHM"], "WEIGHT": 4},
-        "assess": {**piles, "REFERENCE": site["REFERENCE"]},
-    }
-    return Jobs(simple)
+    return Jobs()
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import shapely
 from osgeo import gdal
 from qgis.core import QgsExpression, QgsExpressionContext, QgsProcessingException, QgsVectorLayer
 
-from slashpiles.processing_provider.adapter.plan_styles import fuel_types, unit_totals
+from slashpiles.processing_provider.styles import fuel_types, unit_totals
 
 CASE_FIELDS = {
     "SHAPE": "shape",

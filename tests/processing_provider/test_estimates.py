@@ -12,7 +12,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from slashpiles.processing_provider.adapter.estimate_styles import cell_errors
+from slashpiles.processing_provider.styles import cell_errors
 
 MEMORY = "TEMPORARY_OUTPUT"
 

@@ -3,25 +3,22 @@
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
-    QgsPalLayerSettings,
     QgsRendererCategory,
     QgsSymbol,
-    QgsTextBufferSettings,
-    QgsTextFormat,
     QgsVectorLayer,
-    QgsVectorLayerSimpleLabeling,
 )
 from qgis.PyQt.QtGui import QColor
 
 from ...core.fuels.names import TYPE_COLOURS, TYPE_FIELD
 from ...core.measures import UNIT_SYSTEMS
-from .. import styles
+from .estimates import labelled_plots
+from .survey import outline
 
 
 def fuel_types(layer: QgsVectorLayer) -> None:
     def symbol(colour: str) -> QgsSymbol:
         if layer.geometryType() == Qgis.GeometryType.Polygon:
-            return styles.outline(colour)
+            return outline(colour)
         plain = QgsSymbol.defaultSymbol(layer.geometryType())
         plain.setColor(QColor(colour))
         return plain
@@ -35,16 +32,7 @@ def fuel_types(layer: QgsVectorLayer) -> None:
 
 def unit_totals(layer: QgsVectorLayer) -> None:
     """Each unit, labelled with its piles and biomass."""
-    styles.units(layer)
     masses = {f"biomass_{system.mass.suffix}": system.mass.label for system in UNIT_SYSTEMS}
     field = next(name for name in masses if name in layer.fields().names())
-    halo, text, labels = QgsTextBufferSettings(), QgsTextFormat(), QgsPalLayerSettings()
-    halo.setEnabled(True)
-    text.setBuffer(halo)
-    labels.setFormat(text)
-    labels.isExpression = True
-    labels.fieldName = (
-        f"concat(unit, '\\n', piles, ' piles, ', format_number({field}, 1), ' {masses[field]}')"
-    )
-    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
-    layer.setLabelsEnabled(True)
+    label = f"concat(unit, '\\n', piles, ' piles, ', format_number({field}, 1), ' {masses[field]}')"
+    labelled_plots(label)(layer)

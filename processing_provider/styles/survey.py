@@ -1,4 +1,4 @@
-"""How outputs look when they load. Outlines stay visible over an orthomosaic."""
+"""How piles, units and height models look. Outlines stay visible over an orthomosaic."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -20,7 +20,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ..core.accuracy.status import STATUS_COLOURS, STATUS_LABELS
+from ...core.accuracy.status import STATUS_COLOURS, STATUS_LABELS
 
 PILE_COLOUR = "#ff7f00"
 REASON_COLOURS = ("#0072b2", "#cc79a7", "#009e73", "#56b4e9", "#882255", "#999933", "#666666")

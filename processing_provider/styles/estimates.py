@@ -12,7 +12,7 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
-from .. import styles
+from .survey import outline, units
 
 SIGNS = {"Too low": "#2166ac", "Exact": "#999999", "Too high": "#b2182b"}
 _SIGN = "CASE WHEN error < 0 THEN 'Too low' WHEN error > 0 THEN 'Too high' ELSE 'Exact' END"
@@ -24,7 +24,7 @@ def cell_errors(layer: QgsVectorLayer) -> None:
     categories = [
         QgsRendererCategory(
             f"{round(size * 1000)} {sign}",
-            styles.outline(colour, width=0.2, opacity=0.4),
+            outline(colour, width=0.2, opacity=0.4),
             f"{size:,.10g} m: {sign.lower()}",
             size == sizes[0],
         )
@@ -37,7 +37,7 @@ def cell_errors(layer: QgsVectorLayer) -> None:
 
 def labelled_plots(expression: str) -> Callable[[QgsVectorLayer], None]:
     def style(layer: QgsVectorLayer) -> None:
-        styles.units(layer)
+        units(layer)
         labels, text, halo = QgsPalLayerSettings(), QgsTextFormat(), QgsTextBufferSettings()
         labels.fieldName, labels.isExpression = expression, True
         halo.setEnabled(True)

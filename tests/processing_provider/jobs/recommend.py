@@ -1,0 +1,2 @@
+def job(site, run, folder):
+    return {"CHM": site["CHM"], "WEIGHT": 4}
