@@ -132,12 +132,15 @@ class AlgorithmRun(QObject):
             self._handed_on = self._context.takeResultLayer(output) or output
             self._start_step({"INPUT": self._handed_on})
             return
+        layer = self._layer_of(results) if going_on and "OUTPUT" in results else None
+        # The steps' other layers would hold their files open, and outlive GDAL too.
+        self._context.temporaryLayerStore().removeAllMapLayers()
         self._task = self._handed_on = None
         self.busy_changed.emit(False)
         if going_on:
             self.succeeded.emit(self._feedback.warnings)
-            if "OUTPUT" in results:
-                self.finished.emit(self._layer_of(results), self._feedback.warnings)
+            if layer is not None:
+                self.finished.emit(layer, self._feedback.warnings)
         elif not self._feedback.isCanceled():
             self.failed.emit("\n".join(self._feedback.errors))
         else:
