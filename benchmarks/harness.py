@@ -5,8 +5,9 @@ import multiprocessing
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,27 +47,47 @@ def start_qgis() -> tuple[object, object]:
     return application, plugin
 
 
-def run_algorithm(name: str, **parameters: Any) -> dict[str, Any]:
+def run_algorithm(name: str, feedback: Any = None, /, **parameters: Any) -> dict[str, Any]:
     start_qgis()
     from qgis import processing
 
     given = {key: str(v) if isinstance(v, Path) else v for key, v in parameters.items()}
-    return processing.run(f"slashpiles:{name}", given) or {}
+    return processing.run(f"slashpiles:{name}", given, feedback=feedback) or {}
 
 
-def cost_in_qgis(name: str, repeats: int = 5, **parameters: Any) -> Cost:
-    """Through `processing.run`, in a process of its own that is watched from outside."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        qgis = psutil.Process(pool.submit(_started).result())
+class WatchedQgis:
+    """A fresh QGIS in a process of its own, whose memory is watched from outside."""
+
+    def __init__(self, pool: ProcessPoolExecutor) -> None:
+        self._pool, self._process = pool, psutil.Process(pool.submit(_started).result())
+
+    def result_of(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        return self._pool.submit(work, *arguments).result()
+
+    def peak_of(self, work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+        """The result, and the most megabytes that the work added, its programs' included."""
+        qgis = self._process
         before = peak = qgis.memory_info().rss
-        running = pool.submit(_timed, name, parameters, 1)
+        running = self._pool.submit(work, *arguments)
         while not running.done():
             programs = sum(_resident(child, qgis) for child in qgis.children(recursive=True))
             peak = max(peak, qgis.memory_info().rss + programs)
             time.sleep(0.01)
-        first, results = running.result()
-        later = pool.submit(_timed, name, parameters, repeats).result()[0] if repeats else first
-    return Cost(first, later, (peak - before) / 1e6, results)
+        return running.result(), (peak - before) / 1e6
+
+
+@contextmanager
+def watched() -> Iterator[WatchedQgis]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield WatchedQgis(pool)
+
+
+def cost_in_qgis(name: str, repeats: int = 5, **parameters: Any) -> Cost:
+    """Through `processing.run`."""
+    with watched() as qgis:
+        (first, results), megabytes = qgis.peak_of(_timed, name, parameters, 1)
+        later = qgis.result_of(_timed, name, parameters, repeats)[0] if repeats else first
+    return Cost(first, later, megabytes, results)
 
 
 def seconds_in_qgis_process(name: str, **parameters: Any) -> float:

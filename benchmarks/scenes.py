@@ -1,11 +1,17 @@
 """Height models in memory, and the ways that benchmarks and tests vary them."""
 
+import shutil
+import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import rasterio
+import shapely
 from affine import Affine
 from skimage.measure import block_reduce
 
@@ -88,3 +94,23 @@ class Scene:
             for n, have in zip((rows, columns), self.heights.shape, strict=True)
         ]
         return replace(self, heights=np.pad(self.heights, more, "symmetric")[:rows, :columns])
+
+
+def write_mosaic(path: Path, tile: Path, across: int, down: int) -> Path:
+    """A VRT of copies of one GeoTIFF, side by side."""
+    copies = []
+    for column, row in product(range(across), range(down)):
+        copies.append(path.with_name(f"{path.stem}_{column}_{row}.tif"))
+        with rasterio.open(shutil.copy(tile, copies[-1]), "r+") as copy:
+            copy.transform *= Affine.translation(column * copy.width, row * copy.height)
+    subprocess.run(["gdalbuildvrt", "-q", path, *copies], check=True)
+    return path
+
+
+def write_units(path: Path, bounds: Sequence[float], crs: Any) -> Path:
+    """Five by five treatment units."""
+    x, y = np.linspace(bounds[:2], bounds[2:], 6).T
+    column, row = np.indices((5, 5)).reshape(2, -1)
+    boxes = shapely.box(x[column], y[row], x[column + 1], y[row + 1])
+    gpd.GeoDataFrame(geometry=boxes, crs=crs).to_file(path)
+    return path

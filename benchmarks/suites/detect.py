@@ -8,14 +8,16 @@ import rasterio
 from skimage.segmentation import watershed
 
 from ...core.detection import detect_piles
+from ...core.simulation import SiteSettings, simulate_site
 from ..harness import cost_in_qgis, print_table, seconds, seconds_in_qgis_process
-from ..scenes import DATA, Scene
+from ..scenes import DATA, Scene, write_mosaic
 
 SIDE = 4472  # 20 ha of 0.1 m cells
 
 
 def run(folder: Path) -> None:
     print_table(_sizes(folder))
+    print_table(_other_files(folder))
     print_table(_interfaces(folder))
 
 
@@ -33,6 +35,18 @@ def _sizes(folder: Path) -> Iterator[dict[str, object]]:
         tiled = scene.mirror_tiled(side, side)
         path = (tiled.with_noisy_ground() if noisy else tiled).write(folder / f"{name}.tif")
         yield _row(name, path, 7 if scene is site and side == SIDE else 1)
+
+
+def _other_files(folder: Path) -> Iterator[dict[str, object]]:
+    site = Scene.read(DATA / "piles/piles_chm.tif").mirror_tiled(SIDE, SIDE)
+    striped = site.write(folder / "striped.tif", tiled=False, compress="lzw")
+    tile = site.mirror_tiled(SIDE // 8, SIDE // 8).write(folder / "tile.tif")
+    yield _row("20 ha, striped LZW", striped, 5)
+    yield _row("20 ha, VRT of 64 tiles", write_mosaic(folder / "mosaic.vrt", tile, 8, 8), 5)
+    for cell in (0.1, 0.03):
+        path = folder / f"simulated {cell}.tif"
+        simulate_site(path, folder / "ortho.tif", SiteSettings(area_ha=20, resolution=cell, seed=9))
+        yield _row(f"20 ha of simulated forest, {cell} m", path, 3)
 
 
 def _row(name: str, path: Path, repeats: int) -> dict[str, object]:

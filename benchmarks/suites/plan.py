@@ -14,6 +14,7 @@ from rasterio.windows import Window
 
 from ...core.geometry import paraboloid_volume
 from ..harness import cost_in_qgis, print_table, run_algorithm, seconds, start_qgis
+from ..scenes import write_units
 
 CRS, WEST, SOUTH = "EPSG:32613", 480_000, 4_320_000
 SPACING_M = 20
@@ -51,12 +52,7 @@ def write_piles(folder: Path, count: int) -> tuple[Path, Path]:
 
 
 def _write_units(path: Path, width: float, height: float) -> Path:
-    column, row = np.indices((5, 5)).reshape(2, -1)
-    x, y = WEST + column * width / 5, SOUTH + row * height / 5
-    gpd.GeoDataFrame(geometry=shapely.box(x, y, x + width / 5, y + height / 5), crs=CRS).to_file(
-        path
-    )
-    return path
+    return write_units(path, (WEST, SOUTH, WEST + width, SOUTH + height), CRS)
 
 
 def _rows(folder: Path, count: int) -> Iterator[dict[str, object]]:
