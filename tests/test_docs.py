@@ -30,3 +30,10 @@ def test_every_link_in_the_manual_leads_somewhere(checkout):
 def test_the_readme_lists_every_page(checkout):
     readme = (checkout / "README.md").read_text(encoding="utf-8")
     assert [p.name for p in checkout.glob("docs/*.md") if f"docs/{p.name}" not in readme] == []
+
+
+def test_every_function_that_an_example_imports_exists(checkout):
+    pages = "".join(page.read_text(encoding="utf-8") for page in checkout.glob("docs/*.md"))
+    imports = re.findall(r"^from slashpiles\S* import .*", pages, re.M)
+    assert len(imports) > 10
+    exec("\n".join(imports), {})
