@@ -21,6 +21,7 @@ class SlashPilesPlugin:
     def initProcessing(self) -> SlashPilesProvider:
         """All that qgis_process calls."""
         if self.provider is None:
+            _keep_task_threads()
             self.provider = SlashPilesProvider()
             QgsApplication.processingRegistry().addProvider(self.provider)
         return self.provider
@@ -42,6 +43,15 @@ class SlashPilesPlugin:
             QgsApplication.processingRegistry().removeProvider(self.provider)
         self.menu = self.provider = self.switch = None
         _show_modules_to_qgis()
+
+
+def _keep_task_threads() -> None:
+    """QGIS ends an idle task thread after 30 s, and empties every CRS that was first made on it.
+
+    A run's temporary layers would lose their CRS, and so would later ones with the same code.
+    Unloading does not undo this, because the layers outlive the plugin.
+    """
+    QgsApplication.taskManager().threadPool().setExpiryTimeout(-1)
 
 
 def _show_modules_to_qgis() -> None:

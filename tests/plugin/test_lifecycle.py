@@ -56,6 +56,28 @@ for _ in range(2):
 """)
 
 
+def test_a_temporary_layer_keeps_its_crs_once_its_task_s_thread_is_idle():
+    in_new_python("""
+from qgis.core import QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
+from qgis.PyQt.QtTest import QTest
+import slashpiles
+application.taskManager().threadPool().setExpiryTimeout(300)  # in place of QGIS's 30 s
+plugin = slashpiles.classFactory(None)
+simulate = plugin.initProcessing().algorithm("samplesite")
+given = dict.fromkeys(("CHM", "ORTHO", "REFERENCE", "UNITS"), "TEMPORARY_OUTPUT")
+context, feedback, results = QgsProcessingContext(), QgsProcessingFeedback(), []
+task = QgsProcessingAlgRunnerTask(simulate, given | {"AREA_HA": 0.1}, context, feedback)
+task.executed.connect(lambda _, outputs: results.append(outputs))
+application.taskManager().addTask(task)
+while not results:
+    QTest.qWait(20)
+layer = context.getMapLayer(results[0]["UNITS"])
+assert "13N" in layer.crs().toWkt()
+QTest.qWait(1000)
+assert "13N" in layer.crs().toWkt()
+""")
+
+
 def test_unload_undoes_init_gui():
     in_new_python("""
 from types import SimpleNamespace
