@@ -73,6 +73,14 @@ def polygons_of(frame: GeoDataFrame, crs: CRS | str, role: str) -> np.ndarray:
     return geometries
 
 
+def areas_of(frame: GeoDataFrame, crs: CRS | str, role: str) -> np.ndarray:
+    """As `polygons_of`, for an optional layer that must hold at least one."""
+    polygons = polygons_of(frame, crs, role)
+    if shapely.is_empty(polygons).all():
+        raise InputError(f"The {role} layer has no polygons. Choose another, or none.")
+    return polygons
+
+
 def positions_of(frame: GeoDataFrame, crs: CRS | str) -> np.ndarray:
     """The x and y in `crs` of a point on each row's geometry. NaN where it has none."""
     _require_finite(frame)

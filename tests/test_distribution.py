@@ -75,6 +75,26 @@ def test_the_demo_prints_scores_and_ends_with_the_burn_plan(checkout, tmp_path):
     assert "This site is simulated" in (tmp_path / "burn_plan.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("build", [build_wheel, build_zip])
+def test_each_package_holds_every_file_of_the_core(checkout, tmp_path, build):
+    files = [path for path in (checkout / "core").rglob("*.*") if "__pycache__" not in path.parts]
+    assert {path.suffix for path in files} >= {".csv", ".html", ".npz"}
+    with zipfile.ZipFile(build(tmp_path)) as archive:
+        held = set(archive.namelist())
+    assert {f"slashpiles/{path.relative_to(checkout).as_posix()}" for path in files} <= held
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is moved by a Linux variable")
+def test_compiled_trees_are_cached_for_the_user_if_the_plugin_is_read_only(checkout, tmp_path):
+    shutil.copy(checkout / "core" / "field_models" / "trees.py", tmp_path)
+    (tmp_path / "__pycache__").touch()  # unlike permissions, a file in the way stops root too
+    variables = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    variables["XDG_CACHE_HOME"] = str(tmp_path / "user")
+    command = [sys.executable, "-c", "import trees; print(trees.grow.stats.cache_path)"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
+    assert printed.startswith(str(tmp_path / "user"))
+
+
 def test_the_wheel_runs_without_qgis(plain_python, site, count, tmp_path):
     plain_python("-m", "pip", "uninstall", "--quiet", "--yes", "slashpiles")
     plain_python("-m", "pip", "install", "--quiet", "--no-compile", build_wheel(tmp_path))

@@ -2,23 +2,38 @@
 
 import configparser
 import subprocess
+import zipfile
 from xml.etree import ElementTree
 
-from slashpiles.devtools.package import FOLDERS
+import pytest
+
+from slashpiles.devtools.package import build_zip
+
+# QGS105 wants the global iface, but QGIS hands it to classFactory, and the tests give their own.
+# The QGS2 rules are experimental, and guess by a method's name that its result is a success flag.
+NOT_FOR_US = "QGS105,QGS201,QGS202"
 
 
-def check(checkout, *command):
-    folders = [name for name in FOLDERS if (checkout / name).exists()]
-    done = subprocess.run([*command, *folders], cwd=checkout, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+@pytest.fixture(scope="module")
+def check(tmp_path_factory):
+    """Runs a command on what the built zip holds."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    with zipfile.ZipFile(build_zip(folder)) as archive:
+        archive.extractall(folder)
+
+    def run(*command):
+        done = subprocess.run([*command, "slashpiles"], cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
 
 
-def test_bandit_finds_nothing(checkout):
-    check(checkout, "bandit", "--quiet", "--recursive")
+def test_bandit_finds_nothing(check):
+    check("bandit", "--quiet", "--recursive")
 
 
-def test_the_code_is_ready_for_qt_6(checkout):
-    check(checkout, "flake8", "--isolated", "--select=QGS101,QGS102,QGS103,QGS104,QGS106,QGS4")
+def test_flake8_qgis_finds_nothing(check):
+    check("flake8", "--isolated", "--select=QGS", f"--ignore={NOT_FOR_US}")
 
 
 def test_resources_qrc_lists_exactly_the_icons(checkout):

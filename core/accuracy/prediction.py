@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,9 +16,11 @@ from ..posterior.notes import swept
 from ..posterior.settings import RecommendSettings
 from ..posterior.space import TOLERANCE
 from ..progress import Progress
-from ..report.document import Report
 from ..report.tables import UNKNOWN, shown
 from .settings import UsedSettings
+
+if TYPE_CHECKING:
+    from ..report.document import Report  # only a report needs jinja2
 
 COLUMNS = {
     "resolution": columns.RESOLUTION,
@@ -83,7 +86,7 @@ def predict_scores(posterior: Posterior, used: UsedSettings) -> Prediction:
 
 
 def add_prediction(
-    report: Report, prediction: Prediction, scores: Mapping[str, float | None]
+    report: "Report", prediction: Prediction, scores: Mapping[str, float | None]
 ) -> None:
     report.section("Achieved and predicted")
     report.paragraph(f"The settings given: {in_words(prediction.setting)}.")

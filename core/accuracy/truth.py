@@ -7,12 +7,11 @@ import shapely
 from geopandas import GeoDataFrame
 from pyproj import CRS
 
-from ..errors import InputError
 from ..progress import Progress
 from ..projection import MetricPlane
 from ..review import without_rejected
 from ..simulation.mark import is_simulated
-from ..vectors import VectorLike, polygons_of, read_frame
+from ..vectors import VectorLike, areas_of, read_frame
 from .pile_sets import PileSet, own_fields, reference_shapes, with_geometry, within
 from .settings import AssessmentSettings
 from .sizes import detected_sizes, reference_sizes
@@ -49,9 +48,7 @@ class Truth:
         piles = with_geometry(piles, progress)
         area = np.empty(0, dtype=object)
         if boundary is not None:
-            area = plane.geometries(polygons_of(read_frame(boundary, "boundary"), crs, "boundary"))
-            if shapely.is_empty(area).all():
-                raise InputError("The boundary layer has no polygons. Choose another, or none.")
+            area = plane.geometries(areas_of(read_frame(boundary, "boundary"), crs, "boundary"))
             piles = within(piles, area, progress)
         return cls(piles, area, crs, plane, is_simulated(frame))
 

@@ -65,6 +65,11 @@ def complete_rows(
     for name in counts:
         lacking |= missing[name]
     fields = listed([f"{n} ({counts[n]:,})" for n in sorted(counts, key=lambda n: -counts[n])])
+    if fewest and not len(frame):
+        raise InputError(
+            f"Too few rows: the {role} layer has none. Check its filter and selection, and that "
+            "not all its rows were rejected in review."
+        )
     if (kept := int((~lacking).sum())) < fewest:
         raise InputError(
             f"Too few rows: at least {fewest:,} are needed, and the {role} layer has {kept:,}"

@@ -9,7 +9,7 @@ from ..accuracy.pile_sets import require_same_site
 from ..errors import InputError
 from ..field_models.columns import complete_rows, signed_numbers
 from ..progress import SILENT, Progress
-from ..vectors import VectorLike, counted_rows, polygons_of, positions_of, read_frame
+from ..vectors import VectorLike, areas_of, counted_rows, positions_of, read_frame
 from .grid import Tiling, grid_crs, metres_per_unit
 from .means import crs_name, unplaced
 from .scales import Scale, ScaleAssessment
@@ -31,7 +31,10 @@ def compare_totals(
     field, reference_field = field or reference_field, reference_field or field
     truth, true_values = _piles(reference, reference_field, "reference", 1, progress)
     found, found_values = _piles(piles, field, "pile", 0, progress)
+    # GPS points come in degrees, and should get the grid that they would have in the survey's CRS.
     crs = grid_crs(truth)
+    if crs != truth.crs.to_2d() and len(found):
+        crs = grid_crs(found)
     progress.log(f"The cells are laid out in {crs_name(crs)}.")
     unit = metres_per_unit(crs)
     xy = np.vstack([positions_of(truth, crs), positions_of(found, crs)])
@@ -69,7 +72,7 @@ def _piles(
 def _inside(
     xy: np.ndarray, references: int, boundary: VectorLike, crs: CRS, progress: Progress
 ) -> np.ndarray:
-    area = shapely.union_all(polygons_of(read_frame(boundary, "boundary"), crs, "boundary"))
+    area = shapely.union_all(areas_of(read_frame(boundary, "boundary"), crs, "boundary"))
     inside = np.asarray(shapely.intersects_xy(area, xy))
     if not inside[:references].any():
         raise InputError(

@@ -9,11 +9,10 @@ from geopandas import GeoDataFrame
 from pyproj import CRS
 
 from ..accuracy.pile_sets import require_same_site
-from ..errors import InputError
 from ..field_values import field_texts, find_field, require_field
 from ..projection import MetricPlane
 from ..report.text import xml_safe
-from ..vectors import polygons_of
+from ..vectors import areas_of
 
 NAME_FIELDS = ("unit", "unit_name", "unit_id", "name")
 UNNAMED = "Unnamed"
@@ -31,9 +30,7 @@ class Units:
     @classmethod
     def of(cls, frame: GeoDataFrame, field: str | None) -> "Units":
         """Features of one name are one unit."""
-        shapes = polygons_of(frame, frame.crs, "unit")
-        if shapely.is_empty(shapes).all():
-            raise InputError("The unit layer has no polygons. Choose another, or none.")
+        shapes = areas_of(frame, frame.crs, "unit")
         field = field or next(filter(None, (find_field(frame, n) for n in NAME_FIELDS)), None)
         if field:
             codes, names = named_groups(frame, field, "unit")

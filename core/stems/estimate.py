@@ -130,6 +130,8 @@ def estimate_diameters(
 
 
 def _training_plots(survey: Survey, field: Trees) -> tuple[np.ndarray, list[str]]:
+    if not survey.counts.any():
+        raise InputError("No crown lies in a plot. Choose the crowns detected over these plots.")
     enough = np.minimum(survey.counts, field.counts) >= FEWEST_TREES
     if not FEWEST_PLOTS <= (count := np.count_nonzero(enough)) <= MOST_PLOTS:
         raise InputError(

@@ -21,7 +21,8 @@ from .form import POINTS, Form
 from .guards import check_destinations
 from .inputs import Inputs, ParameterReader
 from .loading import load_when_done
-from .packages import PackageError, require_essentials
+from .needs import require_packages
+from .packages import PackageError
 from .staging import staging
 from .worker import on_fresh_thread, progress_of
 
@@ -103,7 +104,7 @@ class Algorithm(Form):
     def _run(
         self, parameters: Parameters, context: QgsProcessingContext, progress: Progress
     ) -> Outputs:
-        require_essentials()
+        require_packages(self, parameters, context)
         destinations = destinations_of(self, parameters, context)
         check_destinations(destinations, self, parameters, context)
         with staging(destinations) as paths:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...core.errors import OutputError
 
 PATIENCE = 0.5  # seconds to wait for another writer
+KEEP_NAMES = "LAUNDER=NO"  # or SQLite's driver renames the layer and its fields
 
 
 def is_locked(path: Path) -> bool:
@@ -46,6 +47,8 @@ def copy_layer(source: Path, target: Path, name: str) -> None:
     from osgeo import gdal
 
     options = ["-overwrite", "-nln", name, "-ds_transaction", "-gt", "unlimited"]
+    if target.suffix.lower() == ".sqlite":
+        options += ["-lco", KEEP_NAMES]
     try:
         with gdal.ExceptionMgr(), gdal.OpenEx(str(target), gdal.OF_VECTOR | gdal.OF_UPDATE) as file:
             if not gdal.VectorTranslate(file, str(source), options=options):

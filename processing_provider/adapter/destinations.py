@@ -17,6 +17,7 @@ from qgis.core import (
 )
 
 DATABASES = (".gpkg", ".sqlite")  # files that hold many layers
+RESERVED_NAME = re.compile(r"gpkg|sqlite_|[^\w\s]")  # a file's name may start so, but no layer's
 PROVIDER_URI = re.compile(r"\w{3,}:")  # memory: or postgres:, but not C:
 
 
@@ -34,7 +35,10 @@ class Destination:
 
     @property
     def layer(self) -> str:
-        return self.named_layer or (self.path.stem if self.path else "")
+        stem = self.path.stem if self.path else ""
+        if self.is_database and RESERVED_NAME.match(stem):
+            stem = f"layer {stem}"
+        return self.named_layer or stem
 
     @property
     def is_database(self) -> bool:

@@ -42,7 +42,9 @@ class Form(QgsProcessingAlgorithm):
 
     def add(self, parameter: QgsProcessingParameterDefinition, help: str) -> None:
         parameter.setHelp(help)
-        self.addParameter(parameter)
+        name = parameter.name()
+        if not self.addParameter(parameter):  # QGIS would drop it, with only a line in its log
+            raise ValueError(f"{name} is declared twice.")
 
     def add_raster(self, key: str, label: str, help: str, *, optional: bool = False) -> None:
         self.add(QgsProcessingParameterRasterLayer(key, label, optional=optional), help)
@@ -113,7 +115,8 @@ class Form(QgsProcessingAlgorithm):
         self.add(QgsProcessingParameterFileDestination(key, label, formats, None, optional), help)
 
     def add_number_output(self, key: str, label: str) -> None:
-        self.addOutput(QgsProcessingOutputNumber(key, label))
+        if not self.addOutput(QgsProcessingOutputNumber(key, label)):
+            raise ValueError(f"{key} is declared twice.")
 
 
 def _parameter(

@@ -54,6 +54,8 @@ class Inputs:
 
     def layer(self, key: str) -> "GeoDataFrame | None":
         if self.values[key] and self.values[key].wkb_type == Qgis.WkbType.NoGeometry:
+            if not self.values[key].geometries:
+                raise InputError(f"{key} has no rows and no geometry type. Choose another layer.")
             raise InputError(
                 f"{key} is a table without geometry. Give it points first, with Add Delimited "
                 'Text Layer or the algorithm "Create points layer from table".'

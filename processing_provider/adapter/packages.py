@@ -2,13 +2,14 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from ...core.errors import SlashPilesError
 
-# What every algorithm needs. Any other package is reported when an import of it fails.
+# What every algorithm needs. `needs` has the others.
 ESSENTIAL = ("numpy", "scipy", "pandas", "shapely", "geopandas", "pyproj", "rasterio")
 OLDEST = {"shapely": (2, 1), "geopandas": (1, 0)}
 REQUIREMENTS = {
@@ -25,16 +26,20 @@ class PackageError(SlashPilesError):
     """A package is missing or too old."""
 
     def __init__(self, modules: list[str]) -> None:
-        wanted = [name for module in modules for name in _requirement(module).split()]
+        wanted = list(dict.fromkeys(name for m in modules for name in _requirement(m).split()))
         super().__init__(
             f"Slash Piles needs Python packages that this QGIS lacks: {', '.join(wanted)}.\n"
             f"{remedy(wanted, sys.platform, Path(sys.prefix))}\nThen restart QGIS."
         )
 
 
-@cache  # a failure is not cached, so it is checked again after an install
 def require_essentials() -> None:
-    if missing := [module for module in ESSENTIAL if not _is_usable(module)]:
+    require(ESSENTIAL)
+
+
+def require(modules: Iterable[str]) -> None:
+    """Imports none of them."""
+    if missing := [module for module in dict.fromkeys(modules) if not _is_usable(module)]:
         raise PackageError(missing)
 
 
@@ -70,13 +75,16 @@ def _requirement(module: str) -> str:
 
 
 def _is_usable(module: str) -> bool:
-    from importlib.metadata import PackageNotFoundError, version
-
     if find_spec(module) is None:
         return False
-    if module not in OLDEST:
-        return True
+    return module not in OLDEST or _is_as_new(module, OLDEST[module])
+
+
+@cache
+def _is_as_new(module: str, oldest: tuple[int, int]) -> bool:
+    from importlib.metadata import PackageNotFoundError, version
+
     try:
-        return tuple(map(int, re.findall(r"\d+", version(module))[:2])) >= OLDEST[module]
+        return tuple(map(int, re.findall(r"\d+", version(module))[:2])) >= oldest
     except PackageNotFoundError:  # some bundles strip the metadata
         return True

@@ -4,16 +4,24 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.core import Qgis, QgsCoordinateTransformContext, QgsFeatureSink, QgsVectorFileWriter
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransformContext,
+    QgsFeatureSink,
+    QgsField,
+    QgsVectorFileWriter,
+)
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import OutputError
 from ...core.progress import Progress
+from .databases import KEEP_NAMES
 from .tables import Column, Table, features_of
 
 # What a spreadsheet would run. A signed number is harmless.
 FORMULA = re.compile(r"(?![+-][\d.,]*$)\s*[=+\-@]")
+DBF_BYTES = 254  # in one text value
 
 
 def write_features(table: Table, sink: QgsFeatureSink, name: str, progress: Progress) -> None:
@@ -34,13 +42,21 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
     options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(driver)
     if driver == "GPKG":
         options.layerOptions = [f"FID={_key_name(table)}", f"GEOMETRY_NAME={table.unused('geom')}"]
-    elif driver == "FlatGeobuf":  # deleting its draft from the disk would hide that it was full
-        options.layerOptions = ["TEMPORARY_DIR=/vsimem/"]
+    elif driver == "SQLite":
+        options.layerOptions = [KEEP_NAMES]
+        if table.wkb_type == Qgis.WkbType.NoGeometry:  # a list of geometries would hide the table
+            options.datasourceOptions = ["METADATA=NO"]
+    elif driver == "FlatGeobuf":  # its index would reorder the rows, and refuse any with no shape
+        options.layerOptions = ["SPATIAL_INDEX=NO"]
+    elif driver == "LIBKML":  # QGIS would fill in an empty shape of the type, which KML refuses
+        table = replace(table, wkb_type=Qgis.WkbType.Unknown)
     elif path.suffix.lower() == ".dbf":  # QGIS writes one only as a Shapefile with no shapes
         table = Table(table.columns, [None] * len(table.geometries), Qgis.WkbType.NoGeometry, "")
         path = path.with_suffix(".shp")
     elif driver == "CSV":
         table = replace(table, columns=[_without_formulas(column) for column in table.columns])
+    if driver == "ESRI Shapefile":
+        _warn_of_cut_text(table, path, encoding, progress)
     writer = QgsVectorFileWriter.create(
         str(path), table.fields, table.wkb_type, table.crs, QgsCoordinateTransformContext(), options
     )
@@ -80,5 +96,20 @@ def _key_name(table: Table) -> str:
 
 def _without_formulas(column: Column) -> Column:
     """CSV has no types, so only a leading apostrophe keeps `=1+1` from being calculated."""
-    values = [f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v for v in column.values]
-    return Column(column.field, values)
+    field = QgsField(column.field)
+    name, *values = (
+        f"'{v}" if isinstance(v, str) and FORMULA.match(v) else v
+        for v in (field.name(), *column.values)
+    )
+    field.setName(name)
+    return Column(field, values)
+
+
+def _warn_of_cut_text(table: Table, path: Path, encoding: str, progress: Progress) -> None:
+    for column in table.columns:
+        texts = (value for value in column.values if isinstance(value, str))
+        if any(len(text.encode() if encoding == "UTF-8" else text) > DBF_BYTES for text in texts):
+            progress.warn(
+                f'The longest text in "{column.field.name()}" is cut short in {path.name}: a '
+                f"Shapefile holds {DBF_BYTES} characters at most. A GeoPackage holds all of it."
+            )

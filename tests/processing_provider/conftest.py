@@ -1,5 +1,6 @@
 import runpy
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -104,3 +105,40 @@ def column():
         return [None if f[name] == NULL else f[name] for f in layer.getFeatures()]
 
     return values
+
+
+@pytest.fixture(scope="session")
+def full(jobs, site, run, tmp_path_factory):
+    """As `jobs`, but with the optional inputs too, and every output layer in memory."""
+    from slashpiles.tests.processing_provider.every import SINKS, keys
+
+    piles = run("detect", CHM=site["CHM"], OUTPUT=tmp_path_factory.mktemp("full") / "piles.gpkg")
+    detected, bounded = {"INPUT": piles["OUTPUT"]}, {"BOUNDARY": site["UNITS"]}
+    more = {
+        "assess": detected | bounded | {"HEIGHT_FIELD": "height_m"},
+        "detect": bounded,
+        "fieldmodel": {"LEARNERS": [4], "SCHEMES": [1]},
+        "fuels": detected,
+        "hiddentotals": {"SUM_FIELDS": ["volume_m3"]},
+        "multiscale": bounded | {"PREDICTED": "volume_m3"},
+        "sweep": bounded | {"MAX_HEIGHTS": "4", "MAX_AREAS": "50", "RESOLUTIONS": "0.3"},
+    }
+
+    def parameters(name):
+        job = {key: value for key, value in jobs[name].items() if key not in ("REPORT", "WORKBOOK")}
+        return job | dict.fromkeys(keys(name, SINKS), "memory:") | more.get(name, {})
+
+    return parameters
+
+
+@pytest.fixture(scope="session")
+def figures_of(run, full):
+    """The numbers that an algorithm gives, with some of its `full` parameters replaced."""
+    from slashpiles.tests.processing_provider.every import figures
+
+    return lambda name, **changes: figures(run(name, **full(name) | changes))
+
+
+@pytest.fixture(scope="session")
+def clean(figures_of):
+    return cache(figures_of)
