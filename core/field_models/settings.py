@@ -53,6 +53,7 @@ class ModelSettings(PairSettings):
         "Correct bias by matching distributions",
         "Stretches the predictions to the spread of the observations. It moves the slope toward 1 "
         "and usually raises the RMSE, so both are reported. The applied model is corrected too.",
+        advanced=True,
     )
     trials: int = setting(
         0,
@@ -62,6 +63,7 @@ class ModelSettings(PairSettings):
         low=0,
         high=1000,
         integer=True,
+        advanced=True,
     )
     pairs: int = setting(
         NO_PAIRS,
@@ -69,6 +71,7 @@ class ModelSettings(PairSettings):
         "Forms (a - b) / (a + b) from the predictors named as bands, such as nm680 or b3. If none "
         "is, from all of them.",
         choices=("None", "Beside the bands", "In place of the bands"),
+        advanced=True,
     )
     seed: int = seed_setting("The same seed gives the same result.", advanced=True)
     folds: int = setting(

@@ -21,7 +21,7 @@ class RecommendSettings(Settings):
     )
     weight: int | None = setting(
         None,
-        "Spectral weight",
+        "Votes needed (spectral weight)",
         "The colour votes that a pile needs: 0 if you have no orthomosaic. Leave it empty to have "
         "it chosen.",
         low=0,
@@ -46,7 +46,7 @@ class RecommendSettings(Settings):
     )
     detection_weight: float = setting(
         0.7,
-        "Weight of detection",
+        "Weight of detection against size",
         "1 cares only for finding the piles, and 0 only for their diameters and heights.",
         low=0,
         high=1,

@@ -17,6 +17,7 @@ def _band(colour: str) -> Any:
         low=1,
         high=65535,
         integer=True,
+        advanced=True,
     )
 
 

@@ -46,8 +46,9 @@ class AgainstReference(Algorithm):
         )
         for key, size in ((self.HEIGHT_FIELD, "height"), (self.DIAMETER_FIELD, "diameter")):
             help = f"Each reference pile's {size}, as measured in the field. Blanks are skipped."
-            self.add_field(key, f"Reference {size}", help, of=self.REFERENCE, optional=True)
-        self.add_settings(AssessmentSettings)
+            self.add_field(key, f"Reference {size} field", help, of=self.REFERENCE, optional=True)
+        self.add_settings(AssessmentSettings, only=("field_unit",))  # beside its fields
+        self.add_settings(AssessmentSettings, only=("min_iou", "max_distance"))
 
     def reference_options(self, inputs: Inputs) -> dict[str, Any]:
         return {

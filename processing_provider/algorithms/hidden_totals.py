@@ -87,12 +87,13 @@ class HiddenTotals(OnDiscs):
             self.WEIGHTED,
             "Weighted objects",
             "Each object, with its chance of detection.",
+            style=styles.chances,
             kind=ANY_GEOMETRY,
             optional=True,
         )
         self.add_file_output(
             self.REPORT,
-            "Report",
+            "Hidden objects report",
             "The totals, and the check of alpha.",
             formats=HTML,
             optional=True,

@@ -84,7 +84,11 @@ class Multiscale(Algorithm):
             optional=True,
         )
         self.add_file_output(
-            self.REPORT, "Report", "Errors by size, plots and maps.", formats=HTML, optional=True
+            self.REPORT,
+            "Report across scales",
+            "Errors by size, plots and maps.",
+            formats=HTML,
+            optional=True,
         )
 
     def compute(self, inputs: Inputs, progress: Progress) -> Outputs:

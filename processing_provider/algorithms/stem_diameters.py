@@ -69,11 +69,16 @@ class StemDiameters(OnDiscs):
             self.TREES,
             "Crowns with diameters",
             "Each crown, with its diameter and its chance of detection.",
+            style=styles.diameters,
             kind=ANY_GEOMETRY,
             optional=True,
         )
         self.add_file_output(
-            self.REPORT, "Report", "The errors, curve and totals.", formats=HTML, optional=True
+            self.REPORT,
+            "Stem diameter report",
+            "The errors, curve and totals.",
+            formats=HTML,
+            optional=True,
         )
         self.add_number_output(self.BA_RMSE, "Left-out RMSE of basal area (m²/ha)")
         self.add_number_output(self.QMD_RMSE, "Left-out RMSE of quadratic mean diameter (cm)")

@@ -2,8 +2,9 @@
 
 from .estimates import cell_errors, labelled_plots
 from .plan import fuel_types, unit_totals
-from .predictions import predicted, predicted_map, residuals
+from .predictions import chances, diameters, predicted, predicted_map, residuals
 from .survey import (
+    IS_CHM,
     PILE_COLOUR,
     heights,
     matches,
@@ -16,8 +17,11 @@ from .survey import (
 )
 
 __all__ = [
+    "IS_CHM",
     "PILE_COLOUR",
     "cell_errors",
+    "chances",
+    "diameters",
     "fuel_types",
     "heights",
     "labelled_plots",

@@ -1,30 +1,16 @@
 """How the layers of a burn plan look when they load."""
 
-from qgis.core import (
-    Qgis,
-    QgsCategorizedSymbolRenderer,
-    QgsRendererCategory,
-    QgsSymbol,
-    QgsVectorLayer,
-)
-from qgis.PyQt.QtGui import QColor
+from qgis.core import QgsCategorizedSymbolRenderer, QgsRendererCategory, QgsVectorLayer
 
 from ...core.fuels.names import TYPE_COLOURS, TYPE_FIELD
 from ...core.measures import UNIT_SYSTEMS
 from .estimates import labelled_plots
-from .survey import outline
+from .survey import filled
 
 
 def fuel_types(layer: QgsVectorLayer) -> None:
-    def symbol(colour: str) -> QgsSymbol:
-        if layer.geometryType() == Qgis.GeometryType.Polygon:
-            return outline(colour)
-        plain = QgsSymbol.defaultSymbol(layer.geometryType())
-        plain.setColor(QColor(colour))
-        return plain
-
     categories = [
-        QgsRendererCategory(name, symbol(colour), f"{name} pile")
+        QgsRendererCategory(name, filled(layer, colour), f"{name} pile")
         for name, colour in TYPE_COLOURS.items()
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer(TYPE_FIELD, categories))

@@ -7,6 +7,7 @@ from qgis.core import (
     Qgis,
     QgsBilinearRasterResampler,
     QgsCategorizedSymbolRenderer,
+    QgsColorRampLegendNodeSettings,
     QgsColorRampShader,
     QgsFillSymbol,
     QgsHillshadeRenderer,
@@ -15,6 +16,7 @@ from qgis.core import (
     QgsRendererCategory,
     QgsSingleBandPseudoColorRenderer,
     QgsSingleSymbolRenderer,
+    QgsSymbol,
     QgsUnitTypes,
     QgsVectorLayer,
 )
@@ -22,6 +24,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...core.accuracy.status import STATUS_COLOURS, STATUS_LABELS
 
+IS_CHM = "slashpiles/is_chm"  # a layer's property, by which the dock tells it from a DSM
 PILE_COLOUR = "#ff7f00"
 REASON_COLOURS = ("#0072b2", "#cc79a7", "#009e73", "#56b4e9", "#882255", "#999933", "#666666")
 # Most of the contrast goes to the heights of piles.
@@ -63,12 +66,16 @@ def heights(layer: QgsRasterLayer) -> None:
         ]
     )
     ramp.setSourceColorRamp(ramp.createColorRamp())  # the legend draws this
+    legend = QgsColorRampLegendNodeSettings()
+    legend.setSuffix(" m")
+    ramp.setLegendSettings(legend)
     shader = QgsRasterShader(low, high)
     shader.setRasterShaderFunction(ramp)
     renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
     renderer.setClassificationMin(low)
     renderer.setClassificationMax(high)
     layer.setRenderer(renderer)
+    layer.setCustomProperty(IS_CHM, True)
 
 
 def terrain(layer: QgsRasterLayer) -> None:
@@ -96,6 +103,15 @@ def outline(
             "joinstyle": "round",
         }
     )
+
+
+def filled(layer: QgsVectorLayer, colour: str, opacity: float = 0.25) -> QgsSymbol:
+    """A symbol for whatever geometry the layer has."""
+    if layer.geometryType() == Qgis.GeometryType.Polygon:
+        return outline(colour, opacity=opacity)
+    plain = QgsSymbol.defaultSymbol(layer.geometryType())
+    plain.setColor(QColor(colour))
+    return plain
 
 
 def _categorise(

@@ -32,6 +32,12 @@ def test_a_model_s_defaults_are_those_of_its_steps(model):
                 assert offered.defaultValue() == own.defaultValue(), key
 
 
+def test_every_input_of_a_model_has_help(model):
+    """QGIS takes it from the model's help, and drops that of the parameter itself."""
+    inputs = [model.parameterDefinition(name) for name in model.parameterComponents()]
+    assert [offered.name() for offered in inputs if not offered.help()] == []
+
+
 def test_the_model_gives_what_its_three_steps_give(run, site, column, tmp_path):
     result = run("detectfilterassess", **site, **OUTPUTS, MIN_AREA=5, report=tmp_path / "r.html")
     piles = run("detect", CHM=site["CHM"], MIN_AREA=5)["OUTPUT"]

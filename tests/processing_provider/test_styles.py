@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsProcessingFeedback, QgsRenderContext
 
 from slashpiles.core.accuracy.status import STATUS_COLOURS
 from slashpiles.processing_provider.styles import PILE_COLOUR
@@ -57,3 +57,33 @@ def test_the_outputs_of_a_model_are_styled(load, site, loaded):
     assert set(layers) == {"Piles", "Matches"}
     assert outline(layers["Piles"].renderer().symbol()) == PILE_COLOUR
     assert categories(layers["Matches"]) == STATUS_COLOURS
+
+
+def test_residuals_have_a_middle_class_and_every_row_is_drawn(load, site, loaded, column):
+    fields = {"RESPONSES": ["volume_m3"], "PREDICTORS": ["height_m"], "LEARNERS": [4]}
+    outputs = {"METRICS": loaded(), "PREDICTIONS": loaded()}
+    layer = load("fieldmodel", INPUT=site["REFERENCE"], **fields, **outputs)["Held-out predictions"]
+    renderer = layer.renderer()
+    assert all(renderer.symbolForValue(value) for value in column(layer, "residual"))
+    verdicts = [entry.label().partition(":")[0] for entry in renderer.ranges()]
+    assert verdicts == ["Too low", "Too low", "Close", "Too high", "Too high"]
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "field"),
+    [("hiddentotals", "WEIGHTED", "p_detect"), ("stemdiameters", "TREES", "est_dbh_cm")],
+)
+def test_objects_are_coloured_by_their_estimate_and_none_is_hidden(
+    load, jobs, loaded, name, output, field
+):
+    [layer] = load(name, **jobs[name], **{output: loaded()}).values()
+    renderer, context = layer.renderer(), QgsRenderContext()
+    assert field in renderer.classAttribute()
+    context.expressionContext().setFields(layer.fields())
+    renderer.startRender(context, layer.fields())
+    drawn = []
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        drawn.append(renderer.willRenderFeature(feature, context))
+    renderer.stopRender(context)
+    assert drawn and all(drawn)
