@@ -1,21 +1,21 @@
 """The count, volume and tons of the piles that a tab shows."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from ..core.measures import METRIC, US_CUSTOMARY
 from ..core.progress import Progress
 from .background import Job
-from .controls import ChoiceBox
+from .find.prescription import Prescription
 from .layout import Note, counted
 
 FIELDS = ("height_m", "diameter_m", "length_m", "width_m", "pile_type")  # what the fuels need
 
 
 class Totals(Note):
-    def __init__(self, feet: ChoiceBox) -> None:
+    def __init__(self, prescription: Prescription) -> None:
         super().__init__()
-        self.job, self._feet = Job(self), feet
+        self.job, self._prescription = Job(self), prescription
         self._totals: Any = None
         font = self.font()
         font.setBold(True)
@@ -24,19 +24,19 @@ class Totals(Note):
             "Gross volume and dry biomass, as Estimate fuels gives them with its default pile "
             "types and wood. The range spans other packing and composition."
         )
-        feet.changed.connect(self._write)
+        prescription.units.changed.connect(self._write)
         self.job.failed.connect(self.say)
         self.reset()
 
-    def add_up(self, piles: Callable[[], Any]) -> None:
-        """`piles` makes their data frame, off the window's thread."""
+    def add_up(self, piles: Callable[[], Any], lead: str = "") -> None:
+        """`piles` makes their data frame, off the window's thread. `lead` starts the line."""
 
         def work(_: Progress) -> Any:
             from ..core.fuels import pile_totals
 
             return pile_totals(piles())
 
-        self.job.start(work, self._keep)
+        self.job.start(work, partial(self._keep, lead=lead))
 
     def add_up_rows(self, rows: Sequence[Sequence[Any]]) -> None:
         """Each row holds the `FIELDS` of one pile."""
@@ -52,12 +52,12 @@ class Totals(Note):
         self.job.cancel()
         self._keep(None)
 
-    def _keep(self, totals: Any) -> None:
-        self._totals = totals
+    def _keep(self, totals: Any, lead: str = "") -> None:
+        self._totals, self._lead = totals, lead
         self._write()
 
     def _write(self) -> None:
-        totals, system = self._totals, US_CUSTOMARY if self._feet.get() else METRIC
+        totals, system = self._totals, self._prescription.system
         if not (totals and totals.piles):
             self.say()
             return
@@ -66,7 +66,8 @@ class Totals(Note):
             for kg in (totals.biomass_kg, totals.low_kg, totals.high_kg)
         )
         self.say(
-            f"{counted(totals.piles, 'pile')}, {totals.gross_m3 / system.volume.size:,.0f} "
-            f"{system.volume.label}, {mass} {system.mass.label} ({low} to {high})",
+            f"{self._lead}{counted(totals.piles, 'pile')}, "
+            f"{totals.gross_m3 / system.volume.size:,.0f} {system.volume.label}, "
+            f"{mass} {system.mass.label} ({low} to {high})",
             f"Not measured: {totals.unsized:,}" if totals.unsized else "",
         )

@@ -1,10 +1,12 @@
 import sys
 import threading
 
+import pytest
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtWidgets import QApplication, QDockWidget
 
 from slashpiles.plugin.dock_switch import DockSwitch
+from slashpiles.processing_provider import styles
 
 
 def test_every_tab_fits_350_pixels_with_long_names(dock, user):
@@ -15,6 +17,23 @@ def test_every_tab_fits_350_pixels_with_long_names(dock, user):
         QApplication.processEvents()
         assert dock.width() <= 350
         assert not dock.find_tab.form.horizontalScrollBar().maximum()
+
+
+def test_the_ortho_box_says_that_none_is_chosen(tab):
+    assert tab.form.survey.ortho_box.currentText() == "None"
+
+
+@pytest.mark.parametrize("is_chosen", [False, True])
+def test_a_new_height_model_takes_the_place_of_a_raster_that_nobody_chose(
+    tab, user, site, add_raster, is_chosen
+):
+    box = tab.form.survey.chm_box
+    first = box.chosen()
+    if is_chosen:
+        box.activated.emit(box.currentIndex())
+    made = add_raster(site["CHM"])
+    styles.heights(made)
+    assert box.chosen() is (first if is_chosen else made)
 
 
 def test_the_dock_reopens_with_its_settings(dock, switch, iface, user):

@@ -32,7 +32,8 @@ def test_the_preview_and_the_detected_piles_show_the_plan_s_totals(
 ):
     previewed = shown(tab)
     piles = detect()
-    assert previewed == shown(tab) == planned(piles)
+    assert previewed == f"In view: {planned(piles)}"
+    assert shown(tab) == planned(piles)
     user.choose(tab.form.prescription.units, "Feet")
     assert shown(tab) == planned(piles, feet=True)
 
@@ -50,3 +51,33 @@ def test_a_rejected_pile_leaves_the_totals(dock, user, detect, shown, planned):
     before = shown(dock.review_tab)
     user.press("r")
     assert before != shown(dock.review_tab) == planned(piles)
+
+
+@pytest.mark.parametrize(("units", "system"), [("Metres", "Metric"), ("Feet", "US customary")])
+def test_the_burn_plan_opens_in_the_dock_s_units(
+    dock, tab, user, detect, provider, monkeypatch, units, system
+):
+    opened = []
+    monkeypatch.setattr(
+        "qgis.processing.execAlgorithmDialog", lambda *call: opened.append(call), raising=False
+    )
+    user.choose(tab.form.prescription.units, units)
+    piles = detect()
+    user.click(dock.pages.tabBar(), dock.pages.tabBar().tabRect(1).center())
+    user.click(dock.review_tab.buttons["Burn plan…"])
+    [(name, given)] = opened
+    choices = provider.algorithm("burnplan").parameterDefinition("UNIT_SYSTEM").options()
+    assert (name, given["INPUT"]) == ("slashpiles:burnplan", piles)
+    assert choices[given["UNIT_SYSTEM"]].startswith(system)
+
+
+def test_the_review_list_follows_the_dock_s_units(dock, tab, user, detect):
+    detect()
+    user.click(dock.pages.tabBar(), dock.pages.tabBar().tabRect(1).center())
+    piles = dock.review_tab.piles
+    *_, height, area = piles.piles[0].values
+    cells = [piles.model().index(0, column) for column in (2, 3)]
+    assert [cell.data() for cell in cells] == [f"{height:.1f} m", f"{area:.0f} m²"]
+    user.choose(tab.form.prescription.units, "Feet")
+    in_feet = [f"{height * 3.28084:.1f} ft", f"{area * 10.76391:.0f} ft²"]
+    assert [cell.data() for cell in cells] == in_feet

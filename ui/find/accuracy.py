@@ -15,7 +15,7 @@ from .plots import WEIGHT_COLOURS, AccuracyPlot
 PLOTTED = Setting(
     0,
     "Plotted against cell size",
-    "At the chosen thresholds, with a line for each spectral weight.",
+    "At the chosen thresholds, with a line for each number of colour votes.",
     choices=tuple(f"{LABELS[response]} by cell size" for response in RESPONSES),
 )
 

@@ -17,7 +17,7 @@ from .form import FindForm
 
 CIRCLE_ADVICE = "circle test"  # in the note that gets a button
 GIVEN_HERE = ("tried one cell size", "tried one spectral weight")  # so no advice on them is missed
-NO_ORTHO = "No orthomosaic is chosen, so no colour filter will run. Set the weight to 0."
+NO_ORTHO = "No orthomosaic is chosen, so no colour filter will run. Set the votes to 0."
 
 
 class Adviser(QObject):
@@ -55,15 +55,15 @@ class Adviser(QObject):
 
     def suggest_weight(self) -> None:
         settings = replace(self._form.recommend_settings(), weight=None)
-        self._status.say("Searching all weights…")
+        self._status.say("Trying every number of votes…")
         self.job.start(partial(recommend, self._posterior, settings), self._take_weight)
 
     def _take_weight(self, pooled: Recommendation) -> None:
         if (weight := pooled.weight) is None:
-            self._status.warn("This posterior's sweep tried one weight, so it suggests none.")
+            self._status.warn("This posterior's sweep did not vary the votes, so it suggests none.")
         else:
             self._form.survey.weight.put(weight.value)
-            self._status.say("Suggested weight: {:g} (95% interval {:g} to {:g}).".format(*weight))
+            self._status.say("Suggested votes: {:g} (95% interval {:g} to {:g}).".format(*weight))
 
     def _load(self, path: str) -> None:
         if path == self._path:

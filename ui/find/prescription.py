@@ -4,6 +4,7 @@ from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtWidgets import QLabel
 
 from ...core.detection.settings import DetectionSettings
+from ...core.measures import METRIC, US_CUSTOMARY, UnitSystem
 from ...core.posterior.settings import RecommendSettings
 from ...core.settings import Setting
 from ..controls import ChoiceBox, NumberBox
@@ -17,7 +18,9 @@ PRESETS = {
     "The study's piles": DetectionSettings(max_height=STUDY.max_height, max_area=STUDY.max_area),
 }
 PRESET = Setting(0, "Preset", "Sizes to start from.", choices=(*PRESETS, "Custom"))
-UNITS = Setting(0, "Units", "For these limits. Results are metric.", choices=("Metres", "Feet"))
+UNITS = Setting(
+    0, "Units", "For this panel and its burn plan. Fields stay metric.", choices=("Metres", "Feet")
+)
 
 
 class Prescription(Section):
@@ -39,6 +42,10 @@ class Prescription(Section):
         self.units.changed.connect(self._show_units)
         for box in self.limits.values():
             box.changed.connect(self._name_preset)
+
+    @property
+    def system(self) -> UnitSystem:
+        return US_CUSTOMARY if self.units.get() else METRIC
 
     def _apply_preset(self) -> None:
         if preset := PRESETS.get(self.preset.currentText()):

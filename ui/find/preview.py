@@ -110,7 +110,7 @@ class Preview(QObject):
         self.overlay.kept = reasons == ""
         self.overlay.update()
         measures, kept = self.candidates.measures, self.overlay.kept
-        self._totals.add_up(lambda: measures[kept])
+        self._totals.add_up(lambda: measures[kept], "In view: ")
         piles = int(kept.sum())
         if self.overlay.picked is not None:
             self._status.say(self._tally(piles), self._explanation(failures))

@@ -28,7 +28,7 @@ class FindTab(Tab):
         self.form, self.status, self.run = FindForm(), Status(), AlgorithmRun(self)
         self.form.recall()
         self.adviser = Adviser(self.form, self.status)
-        self.totals = Totals(self.form.prescription.units)
+        self.totals = Totals(self.form.prescription)
         self.preview = Preview(self.form, canvas, self.status, self.totals)
         guarded = self.status.guarded
         self.preview_button = button(

@@ -9,6 +9,7 @@ from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QHeaderView, QTableView
 
 from ...core.review import REJECTED, REVIEW_FIELD, decision_of
+from ...core.settings import METRES_PER_FOOT
 from ...processing_provider.adapter.tables import NULLS
 from .. import totals
 from ..layout import counted
@@ -16,7 +17,8 @@ from .store import ID_FIELD
 from .style import DECISION_COLOURS
 
 COLUMNS = {ID_FIELD: "Pile", "form_score": "Form", "height_m": "Height", "area_m2": "Area"}
-FORMATS = ("{:.0f}", "{:.2f}", "{:.1f} m", "{:.0f} m²")
+# Each column's format, and its power of length.
+FORMATS = (("{:.0f}", 0), ("{:.2f}", 0), ("{:.1f} {}", 1), ("{:.0f} {}²", 2))
 SCORES = ("form_score", "circle_iou")  # the first that the layer has orders the list
 ROOT = QModelIndex()
 
@@ -66,6 +68,7 @@ class _Model(QAbstractTableModel):
     def __init__(self, view: QTableView) -> None:
         super().__init__(view)
         self.piles: list[Pile] = []
+        self.in_feet = False
 
     def rowCount(self, parent: QModelIndex = ROOT) -> int:
         return len(self.piles)
@@ -89,7 +92,11 @@ class _Model(QAbstractTableModel):
         value = pile.values[column]
         if role != Qt.ItemDataRole.DisplayRole or value is None:
             return None
-        return FORMATS[column].format(value) if isinstance(value, int | float) else str(value)
+        if not isinstance(value, int | float):
+            return str(value)
+        text, power = FORMATS[column]
+        metres, unit = (METRES_PER_FOOT, "ft") if self.in_feet else (1, "m")
+        return text.format(value / metres**power, unit)
 
 
 class PileList(QTableView):
@@ -127,6 +134,10 @@ class PileList(QTableView):
         self._model.beginResetModel()
         self._model.piles = piles
         self._model.endResetModel()
+
+    def show_in_feet(self, in_feet: bool) -> None:
+        self._model.in_feet = in_feet
+        self.viewport().update()
 
     def mark_current(self, decision: str) -> None:
         row = self.currentIndex().row()

@@ -1,0 +1,117 @@
+"""The Review tab's buttons and keys, and what each does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtWidgets import QPushButton
+
+from ...core.measures import UNIT_SYSTEMS
+from ...core.review import ACCEPTED, REJECTED
+from ..find.form import FindForm
+from ..layout import button
+from ..status import Status
+from .keys import Keys
+from .mouse import ReviewMouse
+from .pile_list import PileList
+
+Key = Qt.Key
+
+
+class ReviewButtons(QObject):
+    """Indexed by a button's text. They act on the mouse's session, and are disabled without one."""
+
+    def __init__(
+        self, iface: Any, form: FindForm, piles: PileList, mouse: ReviewMouse, status: Status
+    ) -> None:
+        super().__init__(piles)
+        self._iface, self._form, self._canvas = iface, form, iface.mapCanvas()
+        self._piles, self._mouse, self._status = piles, mouse, status
+        self._buttons: dict[str, QPushButton] = {}
+        self._actions: dict[Qt.Key, Callable[[], object]] = {
+            Key.Key_Left: lambda: piles.step(-1),
+            Key.Key_Up: lambda: piles.step(-1),
+            Key.Key_Right: lambda: piles.step(1),
+            Key.Key_Down: lambda: piles.step(1),
+            Key.Key_Escape: mouse.pick,
+        }
+        self._add("Accept", "A", "It is a pile.", lambda: self._decide(ACCEPTED))
+        self._add("Reject", "R", "It stays, but is not counted.", lambda: self._decide(REJECTED))
+        self._add("Undo", "U", "Take back the last change.", lambda: mouse.session.undo())
+        self._add("Redraw", "E", "Replace this pile's outline.", self._redraw)
+        self._add("Move vertices", "V", "Use QGIS's vertex tool.", self._move_vertices)
+        self._add("Draw new", "N", "Outline a missed pile.", self._draw)
+        self._add("Restore", "D", "Show the dropped candidates in view.", self._show_dropped)
+        self._add("Save edits", "", "Save, and leave edit mode.", self._save)
+        self._add("Burn plan…", "", "Tons and smoke by unit, and waypoints.", self._plan)
+        self._keys = Keys(self, self._actions, self._actions[Key.Key_U], self._has_keys)
+        for widget in (piles, self._canvas, *self._buttons.values()):
+            widget.installEventFilter(self._keys)
+
+    def __getitem__(self, text: str) -> QPushButton:
+        return self._buttons[text]
+
+    def refresh(self) -> None:
+        session = self._mouse.session
+        for made in self._buttons.values():
+            made.setEnabled(session is not None)
+        for text in ("Accept", "Reject", "Redraw", "Move vertices"):
+            self[text].setEnabled(self._piles.current is not None)
+        self["Undo"].setEnabled(session is not None and session.store.can_undo)
+        self["Save edits"].setVisible(session is not None and session.layer.isEditable())
+
+    def leave_map(self) -> None:
+        self._canvas.removeEventFilter(self._keys)
+
+    def _add(self, text: str, key: str, help: str, action: Callable[[], object]) -> None:
+        made = button(f"{text} ({key})" if key else text, help, self._status.guarded(action))
+        made.clicked.connect(self._keep_keys)
+        self._buttons[text] = made
+        if key:
+            self._actions[getattr(Key, f"Key_{key}")] = made.click
+
+    def _has_keys(self, widget: QObject) -> bool:
+        on_map = self._canvas.mapTool() is self._mouse.click_tool
+        return self._mouse.session is not None and (on_map or widget is not self._canvas)
+
+    def _keep_keys(self) -> None:
+        """A button that was clicked may become disabled, and the keys would go with its focus."""
+        if not self._canvas.hasFocus():
+            self._piles.setFocus()
+
+    def _decide(self, decision: str) -> None:
+        self._mouse.pick()
+        self._mouse.session.decide(decision)
+
+    def _draw(self, fid: int | None = None) -> None:
+        self._form.survey.chm()  # better to hear that it is missing before drawing than after
+        self._mouse.draw(fid)
+
+    def _redraw(self) -> None:
+        self._draw(self._piles.current.fid)
+
+    def _show_dropped(self) -> None:
+        self._mouse.show_dropped(self._form.survey.chm(), self._form.detection_settings())
+
+    def _move_vertices(self) -> None:
+        self._form.survey.chm()
+        self._mouse.pick()
+        self._iface.setActiveLayer(self._mouse.session.layer)
+        self._mouse.session.store.start_editing()
+        self._iface.actionVertexToolActiveLayer().trigger()
+        self._status.say("Click a vertex, then its new place. Each change is measured.")
+
+    def _save(self) -> None:
+        self._mouse.session.store.save()
+        self._mouse.pick()
+
+    def _plan(self) -> None:
+        from qgis import processing
+
+        given = {
+            "INPUT": self._mouse.session.layer,
+            "CHM": self._form.survey.chm_box.chosen(),
+            # So that the plan's totals are those just above the button.
+            "UNIT_SYSTEM": UNIT_SYSTEMS.index(self._form.prescription.system),
+        }
+        processing.execAlgorithmDialog("slashpiles:burnplan", given)
