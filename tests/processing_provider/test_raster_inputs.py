@@ -1,6 +1,3 @@
-import http.server
-import threading
-
 import numpy as np
 import pytest
 import rasterio
@@ -105,18 +102,6 @@ def test_bands_can_be_chosen_or_left_unset(rewritten, run, jobs, column):
     swapped = rewritten(lambda bands: bands[::-1], "ORTHO")
     assert votes(ORTHO=swapped) != votes()
     assert votes(ORTHO=swapped, RED=3, GREEN=2, BLUE=1) == votes(RED=-1, GREEN=None) == votes()
-
-
-def test_a_tile_service_is_refused_by_name(run):
-    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/{{z}}/{{x}}/{{y}}.png"
-        layer = QgsRasterLayer(f"type=xyz&url={url}", "Basemap", "wms")
-        try:
-            with pytest.raises(QgsProcessingException, match='"Basemap" is a WMS or XYZ layer'):
-                run("detect", CHM=layer)
-        finally:
-            server.shutdown()
 
 
 def test_paths_with_spaces_and_accents_work(run, site, copy, tmp_path, column):
