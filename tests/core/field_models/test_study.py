@@ -139,7 +139,7 @@ def test_rejected_and_incomplete_rows_are_counted_and_the_rest_keep_their_number
     [
         (lambda f: f.assign(a=["1"] * 39 + ["n.d."]), {}, 'Row 40 .* "n.d." in the field "a"'),
         (lambda f: f.head(4), {}, "at least 5 are needed"),
-        (lambda f: f.head(0), {}, "at least 5 are needed"),
+        (lambda f: f.head(0), {}, "layer has none"),
         (lambda f: f.assign(b=np.nan), {}, r"leave out: b \(40\)"),
         (lambda f: f.assign(y=1), {}, "same y"),
         (lambda f: f, {"schemes": ["leave_site_out"]}, "names the sites"),
