@@ -8,6 +8,7 @@ from qgis.core import QgsProcessingContext, QgsProcessingModelAlgorithm
 from ..core.errors import InputError, SlashPilesError
 from .adapter.destinations import destinations_of
 from .adapter.guards import check_destinations
+from .adapter.needs import require_packages
 from .assets import MODELS
 
 
@@ -31,6 +32,7 @@ class BundledModel(QgsProcessingModelAlgorithm):
         accepted, message = super().checkParameterValues(parameters, context)
         try:
             if accepted:
+                require_packages(self, parameters, context)
                 destinations = destinations_of(self, parameters, context)
                 check_destinations(destinations, self, parameters, context)
         except SlashPilesError as error:

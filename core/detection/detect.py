@@ -13,7 +13,7 @@ from ..progress import SILENT, Progress
 from ..raster.census import Census
 from ..raster.file import RasterLike
 from ..raster.heights import HeightSource
-from ..vectors import VectorLike, polygons_of, read_frame
+from ..vectors import VectorLike, areas_of, read_frame
 from .blocks import Blocks
 from .candidates import TileSearch
 from .form import WEIGHTS
@@ -81,7 +81,7 @@ def find_candidates(
     blocks = Blocks.of(grid)
     tiles = cut_tiles(source, blocks, tile_size)
     if boundary is not None:
-        areas = polygons_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
+        areas = areas_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
         tiles = tiles_near(grid.to_cells(areas), tiles, source, blocks, settings.max_span)
 
     search = TileSearch(source, blocks, settings)

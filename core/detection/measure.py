@@ -56,10 +56,12 @@ def measure_piles(
     for rows, (measures, _) in zip(batches, results, strict=True):
         for name in MEASURES:
             table[name][rows] = measures[name]
+    for name in ("height_m", "volume_m3", "shape_m3", "form_score"):
+        table[name][table["coverage"] == 0] = np.nan
     if unmeasured := np.isnan(table["height_m"]).sum():
         progress.warn(
-            f"{unmeasured:,} of {len(frame):,} outlines are empty, smaller than a cell or off "
-            f"{source.file.name}. They are kept, with no height or volume."
+            f"{unmeasured:,} of {len(frame):,} outlines are empty, smaller than a cell, or off "
+            f"the data of {source.file.name}. They are kept, with no height or volume."
         )
     if "pile_id" not in map(str.lower, frame.columns):
         table = {"pile_id": np.arange(1, len(frame) + 1)} | table

@@ -24,6 +24,6 @@ def cautions_of(piles: pd.DataFrame) -> list[str]:
     if unknown := holding("used_wood", UNKNOWN_WOOD):
         cautions.append(
             f"Machine piles with no species: {unknown:,}. They are weighed as a middling conifer. "
-            "Give Estimate fuels their species and packing before applying for a permit."
+            "Give their species and packing before applying for a permit."
         )
     return cautions

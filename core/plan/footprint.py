@@ -18,6 +18,7 @@ from ..raster.grid import Box, Grid
 from ..raster.heights import HeightSource
 
 PATCH = 512  # cells across: one read, and a whole number of most files' blocks
+BATCH = 24  # patches to one opening of the file
 MOST_SAMPLES = 2_000_000
 READ_WHOLE_CELLS = 64_000_000
 PROBE_EVERY_M = 70.0  # in a larger raster, a narrower gap amid data may go unseen
@@ -107,7 +108,8 @@ class _Survey:
                 self.valid[self._samples(patch)] = around.any()
             else:
                 unread.append(patch)
-        map_on_threads(self._read, unread, progress)
+        batches = [unread[at : at + BATCH] for at in range(0, len(unread), BATCH)]
+        map_on_threads(self._read, batches, progress)
 
     def ground_is_nodata(self) -> bool:
         """Whether the data is small patches with hardly any ground between them."""
@@ -120,16 +122,22 @@ class _Survey:
         across = (-(-size // self.step) for size in self.size)
         return tuple(slice(at * n, (at + 1) * n) for at, n in zip(patch, across, strict=True))
 
-    def _read(self, patch: tuple[int, ...]) -> None:
+    def _read(self, patches: list[tuple[int, ...]]) -> None:
+        for patch, cells in zip(
+            patches, self.source.read_each(map(self._box, patches)), strict=True
+        ):
+            box, samples = cells.box, self._samples(patch)
+            y, x = self._middles(box.top, box.bottom), self._middles(box.left, box.right)
+            heights = cells.at(x[None], y[:, None])
+            self.heights[samples], self.was_read[samples] = heights, True
+            self.valid[samples] = (heights > LOWEST_VALUE) & (heights < HIGHEST_LAND_M)
+            self.shares[patch] = self.valid[samples].mean()
+
+    def _box(self, patch: tuple[int, ...]) -> Box:
         top, left = (at * size for at, size in zip(patch, self.size, strict=True))
         box = Box(left, top, left + self.size[1], top + self.size[0]).within(self.source.grid.box)
-        y, x = (self._middles(*ends) for ends in ((box.top, box.bottom), (box.left, box.right)))
-        if self.by_row:
-            box = box._replace(top=int(y[0]), bottom=int(y[0]) + 1)
-        heights, samples = self.source.read(box).at(x[None], y[:, None]), self._samples(patch)
-        self.heights[samples], self.was_read[samples] = heights, True
-        self.valid[samples] = (heights > LOWEST_VALUE) & (heights < HIGHEST_LAND_M)
-        self.shares[patch] = self.valid[samples].mean()
+        row = int(self._middles(box.top, box.bottom)[0])
+        return box._replace(top=row, bottom=row + 1) if self.by_row else box
 
     def _middles(self, start: int, end: int) -> np.ndarray:
         return np.minimum(np.arange(start, end, self.step) + self.step // 2, end - 1)

@@ -40,7 +40,7 @@ class Census(NamedTuple):
         if no_ground and (run_m > SOLID_RUN_M or self.lofty > 0.99 * self.valid):
             raise InputError(
                 f"Almost no cell of {name} is near 0, so it holds elevations (a DSM), not heights "
-                "above the ground. Subtract the terrain first (slashpiles:chmfromsurface)."
+                'above the ground. Run "Height model from a surface model" (chmfromsurface) first.'
                 + (" If they are centimetres, set HEIGHT_UNIT instead." if in_doubt else "")
             )
         if in_doubt:

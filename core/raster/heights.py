@@ -1,6 +1,6 @@
 """A height raster in metres, with NaN for missing cells, read by window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,6 +65,14 @@ class HeightSource:
             with self.file.open() as dataset:
                 self._read_into(heights[band.slices_in(box)], dataset, band)
         return Cells(heights, box)
+
+    def read_each(self, boxes: Iterable[Box]) -> Iterator[Cells]:
+        """Small boxes of the raster, with one opening, which is slow for a mosaic of many files."""
+        with self.file.open() as dataset:
+            for box in boxes:
+                heights = np.empty(box.shape, np.float32)
+                self._read_into(heights, dataset, box)
+                yield Cells(heights, box)
 
     def bands(self, box: Box, multiple: int = 1) -> Iterator[Box]:
         """The box as runs of rows, each small enough to decode at once."""

@@ -1,6 +1,7 @@
 """Values as the text that a report shows."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -27,7 +28,8 @@ def shown(value: Any, spec: str | None = None) -> str:
         return "yes" if value else "no"
     if not isinstance(value, Real):
         return str(value)
-    return format(value, _default_spec(value) if spec is None else spec)
+    text = format(value, _default_spec(value) if spec is None else spec)
+    return re.sub(r"^-(?=[0.]+%?$)", "", text)  # what rounds to zero has no sign
 
 
 def columns_of(frame: pd.DataFrame, formats: Mapping[str, str]) -> list[Column]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from qgis.core import (
+    Qgis,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -56,6 +57,9 @@ def load_when_done(
         hints.Vector if is_vector else hints.Raster,
     )
     details.forceName = force_name
+    # The main result goes on top of the optional ones, which could hide it.
+    is_optional = destination.parameter.flags() & Qgis.ProcessingParameterFlag.Optional
+    details.layerSortKey = 0 if is_optional else 1
     context.addLayerToLoadOnCompletion(uri, details)
     if style and not destination.appends:
         context.layerToLoadOnCompletionDetails(uri).setPostProcessor(Styler(style))

@@ -1,4 +1,5 @@
 from ...core.progress import Progress
+from ...core.review import without_rejected
 from ...core.spectral.settings import SpectralSettings
 from .. import styles
 from ..adapter.algorithm import Algorithm, Outputs
@@ -47,4 +48,4 @@ class SpectralFilter(Algorithm):
 
         piles, ortho = inputs.layer(self.INPUT), inputs.raster(self.ORTHO)
         kept, rejected = filter_by_colour(piles, ortho, inputs.settings(SpectralSettings), progress)
-        return {self.OUTPUT: kept, self.REJECTED: rejected, self.COUNT: len(kept)}
+        return {self.OUTPUT: kept, self.REJECTED: rejected, self.COUNT: len(without_rejected(kept))}

@@ -6,6 +6,7 @@ import pytest
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsField,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
@@ -14,7 +15,7 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtCore import QEventLoop, QMetaType
 
 from slashpiles.processing_provider.provider import ALGORITHMS
 
@@ -180,3 +181,10 @@ def test_the_real_survey_s_piles_are_all_found(run, shared):
     piles = run("detect", CHM=shared("data/piles/piles_chm.tif"))["OUTPUT"]
     scores = run("assess", INPUT=piles, REFERENCE=shared("data/piles/piles_poly.gpkg"))
     assert (scores["TP"], scores["FN"]) == (15, 0)
+
+
+def test_the_colour_filter_does_not_count_a_pile_rejected_in_review(run, site, layer_of, outlines):
+    review = [QgsField("review", QMetaType.Type.QString)]
+    piles = layer_of(outlines[:2], review, [["accepted"], ["rejected"]])
+    kept = run("spectralfilter", INPUT=piles, ORTHO=site["ORTHO"], WEIGHT=0)
+    assert (kept["COUNT"], kept["OUTPUT"].featureCount()) == (1, 2)

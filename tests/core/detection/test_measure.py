@@ -80,3 +80,13 @@ def test_no_polygons_give_no_rows(save):
 def test_unusable_polygons_are_refused(save, geometry, message):
     with pytest.raises(InputError, match=message):
         measure_piles(layer(geometry), save(SCENE))
+
+
+def test_an_outline_wholly_on_missing_data_has_no_size_rather_than_0(save):
+    scene, warnings = Scene.flat(30, 30).with_dome(8, 8, 2, 2), []
+    scene.heights[150:] = np.nan
+    centres = shapely.points([scene.transform * (80, 80), scene.transform * (80, 220)])
+    outlines = gpd.GeoDataFrame(geometry=shapely.buffer(centres, 2), crs=scene.crs)
+    piles = measure_piles(outlines, save(scene), progress=Progress(warn=warnings.append))
+    assert piles[["height_m", "volume_m3", "shape_m3"]].isna().sum(axis=1).tolist() == [0, 3]
+    assert "1 of 2 outlines" in warnings[0]
