@@ -7,8 +7,6 @@ from qgis.core import QgsProcessingContext, QgsProcessingModelAlgorithm
 
 from ..core.errors import InputError, SlashPilesError
 from .adapter.destinations import destinations_of
-from .adapter.guards import check_destinations
-from .adapter.needs import require_packages
 from .assets import MODELS
 
 
@@ -29,6 +27,9 @@ class BundledModel(QgsProcessingModelAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
         """A step knows only its own inputs, so it could write over those of another step."""
+        from .adapter.guards import check_destinations
+        from .adapter.needs import require_packages
+
         accepted, message = super().checkParameterValues(parameters, context)
         try:
             if accepted:

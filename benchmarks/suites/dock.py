@@ -2,6 +2,7 @@
 
 import itertools
 import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
@@ -39,7 +40,9 @@ os._exit(0)
 
 def run(folder: Path) -> None:
     command = [sys.executable, "-c", START, str(folder)]
-    starts = [float(subprocess.check_output(command).split()[-1]) for _ in range(5)]
+    # As on every start but the first, Python has its compiled files.
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder)}
+    starts = [float(subprocess.check_output(command, env=cached).split()[-1]) for _ in range(7)]
     # In a process of its own, so that opening the dock pays for its imports.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         times = pool.submit(_times, folder).result()

@@ -15,13 +15,14 @@ from .groups import rows_of
 from .hulls import clipped_hulls
 from .mounds import FOOT_RADII, Mounds, find_mounds
 from .outlines import trace_outlines
+from .rules import KEPT, rejection_reasons
 from .settings import DetectionSettings
 from .surface import Surface, trusted_part
 from .table import Columns, measure_outlines
 from .territory import Territory
 
 FIRST_MARGIN_M = 16.0
-FIRST_MARGIN_CELLS = 80  # coarse rasters can afford a wider one
+FIRST_MARGIN_CELLS = 160  # coarse rasters can afford a wider one
 OUTWARD = np.array([-1, -1, 1, 1])
 
 
@@ -30,6 +31,7 @@ class TileSearch:
     source: HeightSource
     blocks: Blocks
     settings: DetectionSettings
+    outlines_rejected: bool  # if not, a rejected candidate has measures but no geometry
 
     def __call__(self, tile: Box, progress: Progress) -> tuple[Columns | None, Census]:
         """The candidates whose peaks lie in the tile, which is given in blocks."""
@@ -92,6 +94,8 @@ class TileSearch:
         table = measure_outlines(
             delivered, outlines[wanted], heights, grid, self.settings.max_height
         )
+        if not self.outlines_rejected:  # in forest they would take most of the memory
+            delivered[rejection_reasons(table, self.settings) != KEPT] = None
         return table | {"geometry": grid.to_map(delivered), "peak": grid.map_points(peaks[wanted])}
 
     def _window(self, tile: Box, margins_m: np.ndarray) -> Box:

@@ -45,7 +45,11 @@ def detect_piles(
     Both are in the raster's CRS, and numbered from north to south. With a `boundary`, only those
     that intersect it are returned, whole. Without `with_rejected`, `rejected` is left empty.
     """
-    candidates = find_candidates(chm, settings, progress, boundary=boundary, tile_size=tile_size)
+    # A boundary is tested against every outline.
+    outlined = with_rejected or boundary is not None
+    candidates = find_candidates(
+        chm, settings, progress, boundary=boundary, tile_size=tile_size, outlines_rejected=outlined
+    )
     reasons = rejection_reasons(candidates, settings)
     kept = reasons == KEPT
     losses = ", ".join(f"{n:,} {why}" for why, n in Counter(reasons[~kept]).most_common())
@@ -68,6 +72,7 @@ def find_candidates(
     *,
     boundary: VectorLike | None = None,
     tile_size: int | None = None,
+    outlines_rejected: bool = True,
 ) -> GeoDataFrame:
     """Every candidate with all its measures, before any threshold. `tile_size` is in cells."""
     source = HeightSource.open(chm, settings.metres_per_height_unit)
@@ -84,7 +89,7 @@ def find_candidates(
         areas = areas_of(read_frame(boundary, "boundary"), grid.crs, "boundary")
         tiles = tiles_near(grid.to_cells(areas), tiles, source, blocks, settings.max_span)
 
-    search = TileSearch(source, blocks, settings)
+    search = TileSearch(source, blocks, settings, outlines_rejected)
     results = map_jobs(search, tiles, progress, thread_count(), settings.scheduler)
     Census.total(census for _, census in results).check(source, progress)
     table = _joined([part for part, _ in results if part is not None])
