@@ -89,11 +89,10 @@ def ring_heights(piles: np.ndarray, patches: Patches, feet: Ellipses, grid: Grid
     points = spokes[:, :, None] * RINGS[:, None] + (feet.centre - patches.corners)[..., None, None]
     sheet = Cells(piles.reshape(-1, width), Box(0, 0, width, count * height))
     first_row = height * np.arange(count)[:, None, None]
-    samples = [
-        sheet.between(
-            np.clip(points[:, 0] + dx, 0.5, width - 0.5),
-            np.clip(points[:, 1] + dy, 0.5, height - 0.5) + first_row,
-        )
-        for dx, dy in product(*(np.unique([-side / 2, 0, side / 2]) for side in widening))
-    ]
-    return np.asarray(np.max(samples, axis=0))
+    shifts = list(product(*(np.unique([-side / 2, 0, side / 2]) for side in widening)))
+    dx, dy = np.transpose(shifts)[..., None, None, None]
+    samples = sheet.between(
+        np.clip(points[:, 0] + dx, 0.5, width - 0.5),
+        np.clip(points[:, 1] + dy, 0.5, height - 0.5) + first_row,
+    )
+    return np.asarray(samples.max(axis=0))

@@ -14,7 +14,7 @@ from .blocks import Blocks
 
 # What all threads together may hold, so that memory follows neither the raster nor the machine.
 CELLS_IN_MEMORY = 12_000_000
-BLOCKS_IN_MEMORY = 1_200_000
+BLOCKS_IN_MEMORY = 900_000
 MAX_THREADS = 16
 
 

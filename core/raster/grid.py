@@ -66,8 +66,8 @@ class Cells:
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The values at whole-number positions. Outside the box, those on its rim."""
         rows, columns = self.values.shape
-        x = np.clip(x - self.box.left, 0, columns - 1)
-        y = np.clip(y - self.box.top, 0, rows - 1)
+        x = np.minimum(np.maximum(x - self.box.left, 0), columns - 1)  # np.clip is slow to call
+        y = np.minimum(np.maximum(y - self.box.top, 0), rows - 1)
         return self.values.take(y * columns + x)
 
     def between(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
