@@ -8,7 +8,7 @@ import pytest
 from qgis.core import QgsPointXY, QgsProject, QgsRasterLayer, QgsSettings
 from qgis.gui import QgsMapCanvas, QgsMapToolPan, QgsMessageBar
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt
+from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, QSettings, Qt
 from qgis.PyQt.QtGui import QMouseEvent
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QMainWindow
@@ -62,8 +62,16 @@ class User:
             time.sleep(0.005)
 
 
+@pytest.fixture(scope="session")
+def own_settings(provider, tmp_path_factory):
+    """Or two test runs at once would read each other's remembered values."""
+    folder = str(tmp_path_factory.mktemp("settings"))
+    QSettings.setPath(QSettings.defaultFormat(), QSettings.Scope.UserScope, folder)
+    assert QgsSettings().fileName().startswith(folder)
+
+
 @pytest.fixture
-def iface(provider):
+def iface(own_settings):
     """A window of its own for each test, with the few calls of QGIS's that the dock makes."""
     QgsSettings().remove("slashpiles")
     window, canvas = QMainWindow(), QgsMapCanvas()
