@@ -11,6 +11,12 @@ from .progress import SILENT, Progress
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+MAX_THREADS = 16
+
+
+def thread_count() -> int:
+    """For work whose memory grows with its threads."""
+    return min(os.cpu_count() or 1, MAX_THREADS)
 
 
 def map_on_threads(

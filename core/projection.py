@@ -72,3 +72,19 @@ class MetricPlane:
 
 def _transformer(source: CRS, target: CRS) -> Transformer:
     return Transformer.from_crs(source, target, always_xy=True)
+
+
+def vertical_unit(crs: CRS) -> float | None:
+    """Metres per unit of height, if the CRS has a vertical part."""
+    return next((a.unit_conversion_factor for a in crs.axis_info if a.direction == "up"), None)
+
+
+def implied_vertical_unit(crs: CRS, name: str, values: str, setting: str) -> float:
+    """Metres, unless the ground is in another unit. Then the user must give `setting`."""
+    ground = crs.axis_info[0]
+    if not crs.is_geographic and ground.unit_conversion_factor != 1:
+        raise InputError(
+            f"The ground unit of {name} is the {ground.unit_name}, and the file does not say what "
+            f"unit its {values} are in. Set {setting}."
+        )
+    return 1.0

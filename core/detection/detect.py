@@ -8,7 +8,7 @@ import shapely
 from geopandas import GeoDataFrame
 
 from ..errors import InputError
-from ..parallel import map_jobs
+from ..parallel import map_jobs, thread_count
 from ..progress import SILENT, Progress
 from ..raster.census import Census
 from ..raster.file import RasterLike
@@ -20,7 +20,7 @@ from .form import WEIGHTS
 from .rules import KEPT, failed_rules, rejection_reasons
 from .settings import DetectionSettings
 from .table import MEASURES, Columns
-from .tiles import cut_tiles, thread_count, tiles_near
+from .tiles import cut_tiles, tiles_near
 
 DEFAULTS = DetectionSettings()
 FINEST_CELL_M, COARSEST_CELL_M = 0.005, 2.0

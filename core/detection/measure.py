@@ -6,7 +6,7 @@ import shapely
 from geopandas import GeoDataFrame
 
 from ..errors import InputError
-from ..parallel import map_on_threads
+from ..parallel import map_on_threads, thread_count
 from ..progress import SILENT, Progress
 from ..raster.census import Census, screen
 from ..raster.file import RasterLike
@@ -17,7 +17,6 @@ from .edges import Edges
 from .ground import ring_reach
 from .settings import MeasureSettings
 from .table import MEASURES, Columns, measure_outlines
-from .tiles import thread_count
 
 DEFAULTS = MeasureSettings()
 MAX_OUTLINE_CELLS = 4000  # across

@@ -1,13 +1,13 @@
 """Cuts a raster into the tiles that threads work on."""
 
 import math
-import os
 from itertools import pairwise
 
 import numpy as np
 import shapely
 
 from ..errors import InputError
+from ..parallel import thread_count
 from ..raster.grid import Box
 from ..raster.heights import HeightSource
 from .blocks import Blocks
@@ -15,11 +15,6 @@ from .blocks import Blocks
 # What all threads together may hold, so that memory follows neither the raster nor the machine.
 CELLS_IN_MEMORY = 12_000_000
 BLOCKS_IN_MEMORY = 900_000
-MAX_THREADS = 16
-
-
-def thread_count() -> int:
-    return min(os.cpu_count() or 1, MAX_THREADS)
 
 
 def cut_tiles(source: HeightSource, blocks: Blocks, side: int | None = None) -> list[Box]:

@@ -119,7 +119,7 @@ def require_feasible(trials: list[Trial], sample: Sample, settings: ModelSetting
             f"{len(sample):,}. Choose another learner, or take a sample."
         )
     costs = {t: sum(seconds_for(t, sample, s.width, settings) for s in sample.sets) for t in trials}
-    minutes = len(sample.responses) * sum(costs.values()) / min(os.cpu_count() or 1, 4) / 60
+    minutes = minutes_for(len(sample.responses) * sum(costs.values()))
     if minutes > settings.max_minutes:
         worst = max(costs, key=lambda trial: costs[trial])
         raise SettingsError(
@@ -138,3 +138,7 @@ def _fit_seconds(learner: str, rows: float, width: int) -> float:
     if learner == names.SVR:
         return 0.001 + rows**2 * (4e-8 + 1e-10 * width) + 2e-8 * rows * width
     return 0.001 + rows * width * (3e-8 + 5e-10 * min(rows, width))
+
+
+def minutes_for(processor_seconds: float) -> float:
+    return processor_seconds / min(os.cpu_count() or 1, 4) / 60

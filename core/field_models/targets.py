@@ -1,6 +1,5 @@
 """Checks what a model is to be applied to, before time is spent on validating it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +10,7 @@ from ..errors import InputError, SettingsError
 from ..progress import SILENT, Progress
 from ..raster.file import RasterFile
 from .columns import own_names
+from .plan import minutes_for
 from .sample import PredictorSet, Sample
 from .settings import BOOSTING, FOREST, SVR, BandSettings, ModelSettings
 from .spectra.cube import Cube
@@ -52,7 +52,7 @@ class Targets:
         costs = {FOREST: 1e-5, BOOSTING: 2e-6, SVR: len(sample) * (1e-8 + 1e-10 * width)}
         model = max(costs.get(learner, 0) for learner in learners) + 1e-8 * width
         seconds = cells * (len(sample.responses) * model + 2e-8 * depth)
-        if (minutes := seconds / min(os.cpu_count() or 1, 4) / 60) > settings.max_minutes:
+        if (minutes := minutes_for(seconds)) > settings.max_minutes:
             raise SettingsError(
                 f"Predicting the {cells:,} cells of {self.raster.name} would take about "
                 f"{minutes:,.0f} minutes, and the limit is {settings.max_minutes:g}. Clip the "

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 
 from ..errors import InputError
 from ..progress import SILENT, Progress
+from ..projection import implied_vertical_unit, vertical_unit
 from .file import RasterFile, RasterLike
 from .grid import Box, Cells, Grid
 from .units import HEIGHT_UNITS
@@ -37,7 +38,13 @@ class HeightSource:
     is_striped: bool  # each stored block spans the raster's width
 
     @classmethod
-    def open(cls, raster: RasterLike, metres_per_unit: float | None = None) -> "HeightSource":
+    def open(
+        cls,
+        raster: RasterLike,
+        metres_per_unit: float | None = None,
+        unit_setting: str = '"Unit of the heights" (HEIGHT_UNIT)',
+    ) -> "HeightSource":
+        """`unit_setting` is what a message asks for when the file leaves the unit in doubt."""
         file = RasterFile.of(raster)
         with file.open() as dataset:
             if sum(band != ColorInterp.alpha for band in dataset.colorinterp) != 1:
@@ -47,7 +54,7 @@ class HeightSource:
                 )
             crs = file.crs_of(dataset)
             grid = Grid.of(dataset.width, dataset.height, dataset.transform, crs)
-            unit = metres_per_unit or _declared_unit(file, dataset, CRS(crs))
+            unit = metres_per_unit or _declared_unit(file, dataset, CRS(crs), unit_setting)
             whole = np.issubdtype(dataset.dtypes[0], np.integer) and dataset.scales[0] == 1
             in_doubt = whole and not metres_per_unit and unit >= HEIGHT_UNITS["Feet"]
             return cls(file, grid, unit, in_doubt, dataset.block_shapes[0][1] >= dataset.width)
@@ -101,18 +108,9 @@ class HeightSource:
                 heights *= self.metres_per_unit
 
 
-def _declared_unit(file: RasterFile, dataset: DatasetReader, crs: CRS) -> float:
+def _declared_unit(file: RasterFile, dataset: DatasetReader, crs: CRS, setting: str) -> float:
     written = (dataset.units[0] or "").strip().lower()
     for unit, spellings in _SPELLINGS.items():
         if written in spellings:
             return HEIGHT_UNITS[unit]
-    for axis in crs.axis_info:
-        if axis.direction == "up":
-            return float(axis.unit_conversion_factor)
-    ground = crs.axis_info[0]
-    if not crs.is_geographic and ground.unit_conversion_factor != 1:
-        raise InputError(
-            f"The ground unit of {file.name} is the {ground.unit_name}, and the file does not "
-            'say what unit its heights are in. Set "Unit of the heights" (HEIGHT_UNIT).'
-        )
-    return 1.0
+    return vertical_unit(crs) or implied_vertical_unit(crs, file.name, "heights", setting)

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 from affine import Affine
 
-from ..detection.tiles import thread_count
 from ..errors import InputError
-from ..parallel import map_jobs
+from ..parallel import map_jobs, thread_count
 from ..progress import SILENT, Progress
 from ..raster.grid import Box
 from ..raster.units import metres_per

@@ -21,11 +21,7 @@ LATTICE = 32  # cells between the positions that are projected exactly
 
 def open_elevations(raster: RasterLike, unit: int | None, parameter: str) -> HeightSource:
     """`parameter` is the one that sets this raster's unit."""
-    try:
-        source = HeightSource.open(raster, metres_per(unit))
-    except InputError as error:
-        asked = '"Unit of the heights" (HEIGHT_UNIT)'
-        raise InputError(str(error).replace(asked, f"its unit ({parameter})")) from error
+    source = HeightSource.open(raster, metres_per(unit), f"its unit ({parameter})")
     if source.unit_in_doubt:
         raise InputError(
             f"{source.file.name} holds whole numbers, which may be metres, feet or centimetres. "

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..detection.tiles import thread_count
-from ..parallel import map_jobs
+from ..parallel import map_jobs, thread_count
 from ..progress import Progress
 from ..raster.grid import Box
 from .ground_filter import find_ground, trend_reach, window_of

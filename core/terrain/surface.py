@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..detection.tiles import thread_count
 from ..errors import InputError
-from ..parallel import map_on_threads
+from ..parallel import map_on_threads, thread_count
 from ..progress import SILENT, Progress
 from ..raster.census import GROUND_M, HIGHEST_M, LOWEST_M
 from ..raster.file import RasterLike

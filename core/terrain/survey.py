@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from ..detection.tiles import thread_count
 from ..errors import InputError
-from ..parallel import map_on_threads
+from ..parallel import map_on_threads, thread_count
 from ..progress import Progress
-from ..projection import MetricPlane
+from ..projection import MetricPlane, implied_vertical_unit, vertical_unit
 from .cloud_file import CloudFile
 from .las import LasFile
+
+UNIT_SETTING = '"Unit of the elevations" (HEIGHT_UNIT)'
 
 
 @dataclass(frozen=True)
@@ -36,30 +37,20 @@ class Survey:
         systems = [(CRS(text), file) for text, file in own.items()]
         for system, file in systems[1:]:
             first, other = systems[0]
-            units = {_vertical_unit(first), _vertical_unit(system)} - {None}
+            units = {vertical_unit(first), vertical_unit(system)} - {None}
             if len(units) > 1 or not system.to_2d().equals(first.to_2d(), ignore_axis_order=True):
                 raise InputError(
                     f"{file.path.name} and {other.path.name} have different coordinate reference "
                     "systems. Reproject the files to one, and build the virtual point cloud again."
                 )
         # A CRS that is assigned in QGIS seldom has a vertical part, so the files' still counts.
-        vertical = map(_vertical_unit, [crs, *(system for system, _ in systems)])
-        z = height_unit or next(filter(None, vertical), None) or _implied_unit(crs, cloud.name)
-        return cls(files, crs.to_wkt(), (*_ground_units(crs, files[0].place), z))
-
-
-def _vertical_unit(crs: CRS) -> float | None:
-    return next((a.unit_conversion_factor for a in crs.axis_info if a.direction == "up"), None)
-
-
-def _implied_unit(crs: CRS, name: str) -> float:
-    axis = crs.axis_info[0]
-    if not crs.is_geographic and axis.unit_conversion_factor != 1:
-        raise InputError(
-            f"The ground unit of {name} is the {axis.unit_name}, and the file does not say what "
-            'unit its elevations are in. Set "Unit of the elevations" (HEIGHT_UNIT).'
+        vertical = map(vertical_unit, [crs, *(system for system, _ in systems)])
+        z = (
+            height_unit
+            or next(filter(None, vertical), None)
+            or implied_vertical_unit(crs, cloud.name, "elevations", UNIT_SETTING)
         )
-    return 1.0
+        return cls(files, crs.to_wkt(), (*_ground_units(crs, files[0].place), z))
 
 
 def _ground_units(crs: CRS, place: tuple[float, float]) -> tuple[float, float]:

@@ -13,8 +13,7 @@ from pyproj import CRS
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
-from ..detection.tiles import thread_count
-from ..parallel import map_on_threads
+from ..parallel import map_on_threads, thread_count
 from ..progress import Progress
 from ..raster.grid import Box
 

@@ -3,14 +3,14 @@
 import os
 import shutil
 import time
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
 from qgis.core import QgsApplication
 
 from ...core.errors import OutputError
-from ...processing_provider.adapter.packages import PackageError
+from ...processing_provider.adapter.needs import BY_ALGORITHM
+from ...processing_provider.adapter.packages import require
 from ..algorithm_run import AlgorithmRun
 from ..find.form import FindForm
 from ..layout import Note, button
@@ -60,9 +60,7 @@ class TuneTab(Tab):
         self.survey_note.say(f"From the Find tab: {names}the prescription and the form score.")
 
     def _tune(self) -> None:
-        # Asked now, so that a long sweep is not run for nothing. Finding them imports neither.
-        if missing := [name for name in ("pymc", "arviz") if find_spec(name) is None]:
-            raise PackageError(missing)
+        require(BY_ALGORITHM["slashpiles:fit"])  # now, so that a long sweep is not run for nothing
         folder = self._unused_folder()
         steps = self.known.steps(self._find, folder)
         try:
