@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingContext, QgsProcessingModelAlgorithm
+from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessingModelAlgorithm
 
 from ..core.errors import InputError, SlashPilesError
+from .adapter.clouds import open_clouds_quietly
 from .adapter.destinations import destinations_of
 from .assets import MODELS
 
@@ -30,6 +31,7 @@ class BundledModel(QgsProcessingModelAlgorithm):
         from .adapter.guards import check_destinations
         from .adapter.needs import require_packages
 
+        open_clouds_quietly(self, parameters, context)
         accepted, message = super().checkParameterValues(parameters, context)
         try:
             if accepted:
@@ -39,6 +41,15 @@ class BundledModel(QgsProcessingModelAlgorithm):
         except SlashPilesError as error:
             return False, str(error)
         return accepted, message
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> dict[str, Any]:
+        open_clouds_quietly(self, parameters, context)  # a task has a context of its own
+        return super().processAlgorithm(parameters, context, feedback)
 
 
 def bundled_models() -> list[BundledModel]:

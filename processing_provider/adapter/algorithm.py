@@ -12,6 +12,7 @@ from qgis.PyQt.QtGui import QIcon
 from ...core.errors import SlashPilesError
 from ...core.progress import Progress
 from ..assets import ICON
+from .clouds import open_clouds_quietly
 from .form import Form
 from .inputs import Inputs, ParameterReader
 from .packages import PackageError
@@ -72,6 +73,7 @@ class Algorithm(Form):
         self, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[bool, str]:
         """Lets the dialog refuse contradictory settings before it starts a task."""
+        open_clouds_quietly(self, parameters, context)
         accepted, message = super().checkParameterValues(parameters, context)
         try:
             for group in self.setting_groups if accepted else ():

@@ -1,33 +1,58 @@
 """A point cloud parameter as the core's `CloudFile`."""
 
+import re
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsPointCloudLayer,
+    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsProperty,
+    QgsProviderRegistry,
 )
 
 from ...core.errors import InputError
 from ...core.terrain.cloud_file import CloudFile
 
+PROVIDERS = ("pdal", "copc", "vpc")
+# QGIS's history and "Copy as" commands write a cloud as pdal:///path.
+PROVIDER_PREFIX = re.compile(f"^({'|'.join(PROVIDERS)})://")
+
+
+def open_clouds_quietly(
+    algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
+) -> None:
+    """Give the context a layer for each cloud that is a path, before QGIS makes its own.
+
+    QGIS's would index the cloud into a copy beside it, and compute statistics in a task that
+    never ends on a truncated COPC.
+    """
+    options = QgsPointCloudLayer.LayerOptions(context.transformContext())
+    options.skipIndexGeneration = options.skipStatisticsCalculation = True
+    options.skipCrsValidation, options.loadDefaultStyle = True, False
+    for key in (d.name() for d in algorithm.parameterDefinitions() if d.type() == "pointcloud"):
+        text = _unwrapped(parameters.get(key), context)
+        if not isinstance(text, str) or _open_layer(text, context):
+            continue
+        path = PROVIDER_PREFIX.sub("", text)
+        for candidate in QgsProviderRegistry.instance().preferredProvidersForUri(path):
+            if (provider := candidate.metadata().key()) in PROVIDERS:
+                # QGIS finds it by its name, whether or not that has the prefix.
+                layer = QgsPointCloudLayer(path, text, provider, options)
+                context.temporaryLayerStore().addMapLayer(layer)
+
 
 def cloud_file(value: Any, context: QgsProcessingContext) -> CloudFile:
-    """A path is never loaded as a layer: QGIS would start to index it, in a copy beside it."""
-    if isinstance(value, QgsProcessingOutputLayerDefinition):
-        value = value.sink
-    if isinstance(value, QgsProperty):
-        value = value.valueAsString(context.expressionContext())[0]
-    layer = value
+    value = layer = _unwrapped(value, context)
     if isinstance(value, str):
-        hint = QgsProcessingUtils.LayerHint.PointCloud
-        layer = QgsProcessingUtils.mapLayerFromString(value, context, False, hint)
+        value = PROVIDER_PREFIX.sub("", value)
+        layer = _open_layer(value, context)
     if not isinstance(layer, QgsPointCloudLayer):
         return CloudFile(str(value))
-    if layer.providerType() not in ("pdal", "copc", "vpc"):
+    if layer.providerType() not in PROVIDERS:
         raise InputError(
             f'"{layer.name()}" is not a LAS, LAZ or COPC file, or a virtual point cloud. '
             "Export it as one."
@@ -40,3 +65,17 @@ def cloud_file(value: Any, context: QgsProcessingContext) -> CloudFile:
     crs = layer.crs()
     assigned = crs.isValid() and crs != layer.dataProvider().crs()
     return CloudFile(layer.source(), crs.toWkt(Qgis.CrsWktVariant.Preferred) if assigned else None)
+
+
+def _unwrapped(value: Any, context: QgsProcessingContext) -> Any:
+    if isinstance(value, QgsProcessingOutputLayerDefinition):
+        value = value.sink
+    if isinstance(value, QgsProperty):
+        value = value.valueAsString(context.expressionContext())[0]
+    return value
+
+
+def _open_layer(text: str, context: QgsProcessingContext) -> Any:
+    """The layer of that id, name or source, if it is open already."""
+    hint = QgsProcessingUtils.LayerHint.PointCloud
+    return QgsProcessingUtils.mapLayerFromString(text, context, False, hint)

@@ -73,14 +73,6 @@ def test_a_virtual_cloud_that_qgis_built_is_read(run, tmp_path):
         assert run("detect", CHM=run("chmfromcloud", INPUT=given)["OUTPUT"])["COUNT"] == 2
 
 
-@pytest.mark.parametrize("name", ["cut.laz", "cut.copc.laz"])
-def test_a_truncated_cloud_is_named(run, tmp_path, name):
-    cloud = cloud_at(tmp_path / name)
-    cloud.write_bytes(cloud.read_bytes()[:100_000])
-    with pytest.raises(QgsProcessingException, match=name):
-        run("chmfromcloud", INPUT=cloud)
-
-
 def test_a_filter_on_the_layer_is_not_silently_ignored(run, tmp_path):
     layer = cloud_layer(cloud_at(tmp_path / "a.copc.laz"), "copc")
     assert layer.setSubsetString("Z < 2005")

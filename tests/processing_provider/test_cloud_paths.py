@@ -1,0 +1,74 @@
+"""A cloud given by path sets off none of QGIS's own work on it.
+
+QGIS would index it into a copy beside it, and on a truncated COPC its statistics never end.
+"""
+
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
+from qgis.PyQt.QtCore import QEventLoop, Qt
+
+from slashpiles.benchmarks.hillside import Hillside, write_cloud
+
+pytestmark = pytest.mark.parametrize("algorithm_id", ["chmfromcloud", "cloudtoplan"])
+
+
+@pytest.fixture(params=["a.laz", "a.copc.laz"])
+def cloud(request, tmp_path):
+    return write_cloud(tmp_path / request.param, Hillside(30).points(60), "EPSG:32613")
+
+
+@pytest.fixture
+def tasks(provider):
+    """The id of each task that is added during the test, from any thread."""
+    added, signal = [], QgsApplication.taskManager().taskAdded
+    connection = signal.connect(added.append, Qt.ConnectionType.DirectConnection)
+    yield added
+    signal.disconnect(connection)
+
+
+@pytest.fixture
+def algorithm(provider, algorithm_id):
+    return provider.algorithm(algorithm_id).create()
+
+
+@pytest.fixture
+def outputs(algorithm):
+    return {each.name(): "TEMPORARY_OUTPUT" for each in algorithm.destinationParameterDefinitions()}
+
+
+def run_as_the_dialog_does(algorithm, parameters):
+    """Returns the parameters as QGIS's history keeps them."""
+    context, feedback, loop, ended = (
+        QgsProcessingContext(),
+        QgsProcessingFeedback(),
+        QEventLoop(),
+        [],
+    )
+    assert algorithm.checkParameterValues(parameters, context) == (True, "")
+    history = algorithm.asMap(parameters, context)["inputs"]
+    assert algorithm.asQgisProcessCommand(parameters, context)[1]
+    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    task.executed.connect(lambda succeeded, _: (ended.append(succeeded), loop.quit()))
+    QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    assert ended == [True], feedback.textLog()
+    return history
+
+
+def test_a_run_and_its_repeat_from_the_history_are_the_only_tasks(algorithm, outputs, cloud, tasks):
+    history = run_as_the_dialog_does(algorithm, outputs | {"INPUT": str(cloud)})
+    run_as_the_dialog_does(algorithm, history)
+    assert len(tasks) == 2 and list(cloud.parent.iterdir()) == [cloud]
+
+
+def test_a_truncated_cloud_is_named(run, algorithm_id, outputs, cloud, tasks):
+    cloud.write_bytes(cloud.read_bytes()[:100_000])
+    with pytest.raises(QgsProcessingException) as raised:
+        run(algorithm_id, INPUT=cloud, **outputs)
+    assert cloud.name in str(raised.value) and not tasks
