@@ -11,12 +11,11 @@ from ..raster.file import RasterFile, RasterLike
 from ..vectors import VectorLike, read_frame, with_fields
 from .indices import INDICES
 from .medians import pile_medians
-from .rules import RULE_SETS
+from .rules import RULE_FIELDS
 from .settings import SpectralSettings
 
 REASON = "too few colour votes"
 _DEFAULTS = SpectralSettings()
-_RULE_FIELDS = {rule.field for rules in RULE_SETS.values() for rule in rules}
 
 
 class Filtered(NamedTuple):
@@ -75,7 +74,7 @@ def _without_earlier_verdict(frame: GeoDataFrame) -> GeoDataFrame:
     stale = [
         name
         for name in frame.columns
-        if name.lower() in _RULE_FIELDS
+        if name.lower() in RULE_FIELDS
         or (name.lower() == "reason" and set(frame[name].dropna()) == {REASON})
     ]
     return frame.drop(columns=stale)

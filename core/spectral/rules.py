@@ -33,3 +33,4 @@ SIX_VOTES = (
     Rule("hue", lambda hue: (hue < 50) | (hue > 150)),
 )
 RULE_SETS = {"Five votes": FIVE_VOTES, "Six votes": SIX_VOTES}
+RULE_FIELDS = {rule.field for rules in RULE_SETS.values() for rule in rules}

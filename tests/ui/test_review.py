@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from qgis.core import (
+    NULL,
     QgsField,
     QgsGeometry,
     QgsProcessingException,
@@ -186,3 +187,32 @@ def test_a_users_own_review_field_is_not_overwritten(review, user, path):
     user.press("a")
     assert "Rename that field" in review.status.note.text() and not layer.isEditable()
     assert current(review)["Review"] == "ask the crew"
+
+
+def test_a_new_outline_keeps_no_tons_or_colours_of_the_old(review, user, run, site, path, tmp_path):
+    fuels = str(tmp_path / "fuels.gpkg")
+    voted = run("spectralfilter", INPUT=path, ORTHO=site["ORTHO"], WEIGHT=0)["OUTPUT"]
+    run("fuels", INPUT=voted, OUTPUT=fuels)
+    review.review(QgsProject.instance().addMapLayer(QgsVectorLayer(fuels, "fuels")))
+    before, pile = on_disk(fuels), current(review)
+    derived = set(pile.attributeMap()) - set(on_disk(path)[pile["pile_id"]])
+    figures = {name for name in derived if not name.startswith(("used_", "fuel_type"))}
+    assert figures > {"biomass_kg", "pm25_kg", "gross_m3", "votes", "hue", "v_sat"}
+    user.press("e")
+    draw(review, user, QgsGeometry.fromRect(pile.geometry().boundingBox()))
+    assert all(current(review)[name] == NULL for name in figures)
+    [total] = run("summarize", INPUT=fuels)["OUTPUT"].getFeatures()
+    assert (total["piles"], total["unsized"]) == (len(before), 1)
+    user.press("u")
+    assert all(current(review)[name] == pile[name] for name in figures)
+
+
+def test_a_users_own_tons_and_colours_outlive_a_new_outline(review, user):
+    layer, own = review.session.layer, ("biomass_kg", "hue", "votes")
+    layer.dataProvider().addAttributes([QgsField(name, QMetaType.Type.Double) for name in own])
+    layer.updateFields()
+    values = {layer.fields().lookupField(name): 7.0 for name in own}
+    layer.dataProvider().changeAttributeValues({review.piles.current.fid: values})
+    user.press("e")
+    draw(review, user, QgsGeometry.fromRect(current(review).geometry().boundingBox()))
+    assert [current(review)[name] for name in ("review", *own)] == ["reshaped", 7, 7, 7]

@@ -73,9 +73,12 @@ class Remeasurer(QObject):
         self.failed.emit(f"The outline is kept, but not measured. {reason}")
 
     def _write(self, rows: list[dict[str, Any]]) -> None:
+        from ...core.outdated import outdated_fields
+
         waiting, self._waiting, layer = self._waiting, {}, self._store.layer
+        blanks = dict.fromkeys(outdated_fields(layer.fields().names()))
         measures = {
-            fid: {name: value for name, value in values.items() if name != ID_FIELD}
+            fid: blanks | {name: value for name, value in values.items() if name != ID_FIELD}
             for (fid, shape), values in zip(waiting.items(), rows, strict=True)
             if layer.getFeature(fid).geometry().equals(shape)  # not undone in the meantime
         }
