@@ -12,6 +12,7 @@ from .lows import BAND_M, LAYERS, centroids
 from .noise import Voxels
 from .sorting import Parcel, cells_of
 from .store import TileStore
+from .tops import places_of, raise_tops
 
 
 class Binned(NamedTuple):
@@ -22,17 +23,18 @@ class Binned(NamedTuple):
 @dataclass(frozen=True)
 class Binner:
     tops: TileStore
+    places: TileStore  # of the tops in their cells
     lows: TileStore
     tile_m: float
 
     def __call__(self, parcels: list[Parcel], progress: Progress) -> Binned:
         side, coarse = self.tops.width, self.lows.width
         voxels = Voxels(parcels, self.tile_m, progress)
-        top = np.full(side * side, -np.inf, np.float32)
+        top = np.full(side * side, -np.inf)
         lowest = np.full((self.lows.layers // LAYERS, coarse * coarse), np.inf, np.float32)
         kept = 0
         for points, ground in voxels.accompanied():
-            np.maximum.at(top, cells_of(points, side), points[2])
+            raise_tops(top, points, side)
             for layer, chosen in zip(lowest, _selections(points, ground), strict=False):
                 np.minimum.at(layer, cells_of(chosen, coarse), chosen[2])
             kept += len(ground)
@@ -52,6 +54,7 @@ class Binner:
         self.lows.write(_tile(x, y, coarse), np.reshape(lows, (-1, coarse, coarse)))
         seen = np.isfinite(top).reshape(side, side)
         self.tops.write(_tile(x, y, side), np.where(seen, top.reshape(side, side), np.nan))
+        self.places.write(_tile(x, y, side), places_of(top).reshape(side, side))
         columns, rows = (np.flatnonzero(seen.any(axis)).tolist() for axis in (0, 1))
         left, up = x * side, y * side
         box = Box(left + columns[0], up + rows[0], left + columns[-1] + 1, up + rows[-1] + 1)

@@ -21,16 +21,16 @@ from .settings import CloudSettings
 from .sorting import Parcel, Sorter, spans_of
 from .store import PathLike, TileStore, tiles_over, workspace
 from .survey import Survey
+from .tops import RIM, heights_of
 from .writing import BLOCK, Layout, write_models
 
 DEFAULTS = CloudSettings()
 TILE_M, TILE_CELLS = 100.0, 1000  # a tile is about the smaller of the two
 # Each divides a tile into whole lows. The steps are small, because the more points a cell holds,
-# the further its highest one lies above its middle.
+# the further its highest one lies above a rough surface.
 USUAL_CELLS_M = (0.1, 0.125, 1 / 6, 0.2, 0.25, 1 / 3, 0.4, 0.5, 0.625, 0.8, 1.0)
 POINTS_PER_CELL = 1.5
 MOST_CELLS = 10**11
-FEWEST_NEIGHBOURS = 4  # of 8, for an empty cell to be a hole and not the outside
 
 
 def chm_from_cloud(
@@ -60,7 +60,9 @@ def chm_from_cloud(
         classed = settings.use_classes and any(p.has_ground for parcels in tiles for p in parcels)
         layers = LAYERS * (2 if classed else 1)
         lows = TileStore(folder, "lows", side // per_low, side // per_low, layers)
-        binner = Binner(tops, lows, tile_m)
+        binner = Binner(
+            tops, TileStore(folder, "places", side, side, on_disk="uint8"), lows, tile_m
+        )
         binned = map_jobs(binner, tiles, progress.part(0.6, 0.8), threads, scheduler)
         boxes = [tile.box for tile in binned if tile.box]
         extent = _extent(boxes, cloud.name, cell)
@@ -69,7 +71,7 @@ def chm_from_cloud(
         ground = Ground(lows, coarse[0], (per_low, per_low), (cell, cell), settings)
         ground.estimate(coarse[1:], progress.part(0.8, 0.9), scheduler)
         outputs = {folder / "chm.tif": output} | ({folder / "dtm.tif": dtm} if dtm else {})
-        _write(tops, ground, boxes, extent, survey, list(outputs), progress.part(0.9, 1))
+        _write(binner, ground, boxes, extent, survey, list(outputs), progress.part(0.9, 1))
         for finished, destination in outputs.items():
             shutil.move(finished, destination)
 
@@ -124,7 +126,7 @@ def _extent(boxes: list[Box], name: str, cell: float) -> Box:
 
 
 def _write(
-    tops: TileStore,
+    binner: Binner,
     ground: Ground,
     boxes: list[Box],
     extent: Box,
@@ -133,9 +135,10 @@ def _write(
     progress: Progress,
 ) -> None:
     def models(window: Box) -> list[np.ndarray]:
-        box = _moved(window, extent.left, extent.top).grown(1, 1)
+        box = _moved(window, extent.left, extent.top).grown(RIM, RIM)
         levels = ground.under(box)
-        return [_without_holes(tops.read(box)[0] - levels), levels[1:-1, 1:-1]]
+        heights = heights_of(binner.tops.read(box)[0], binner.places.read(box)[0], levels)
+        return [heights, levels[RIM:-RIM, RIM:-RIM]]
 
     x, y = np.divide(ground.fine_cell, survey.metres_per_unit[:2])
     transform = Affine(x, 0, extent.left * x, 0, -y, -extent.top * y)
@@ -147,18 +150,3 @@ def _write(
 
 def _moved(box: Box, x: int, y: int) -> Box:
     return Box(box.left + x, box.top + y, box.right + x, box.bottom + y)
-
-
-def _without_holes(heights: np.ndarray) -> np.ndarray:
-    """All but the rim. A cell that no point hit takes the median of its neighbours."""
-    inner = heights[1:-1, 1:-1].copy()
-    seen = np.isfinite(heights).astype(np.uint8)
-    across = seen[:, :-2] + seen[:, 1:-1] + seen[:, 2:]
-    counts = across[:-2] + across[1:-1] + across[2:]
-    holes = np.nonzero(np.isnan(inner) & (counts >= FEWEST_NEIGHBOURS))
-    around = np.sort(
-        np.lib.stride_tricks.sliding_window_view(heights, (3, 3))[holes].reshape(-1, 9)
-    )
-    rows, known = np.arange(len(around)), counts[holes]
-    inner[holes] = (around[rows, (known - 1) // 2] + around[rows, known // 2]) / 2
-    return inner

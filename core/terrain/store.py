@@ -34,12 +34,13 @@ class TileStore:
     width: int
     height: int
     layers: int = 1
+    on_disk: str = "float32"
 
     def write(self, tile: Box, values: np.ndarray) -> None:
         """`values` start at the tile's corner."""
         # A cluster may run a job twice, so a tile appears whole or not at all.
         partial = self.folder / f"{uuid4().hex}.npy"
-        np.save(partial, values.astype(np.float32).reshape(self.layers, *values.shape[-2:]))
+        np.save(partial, values.astype(self.on_disk).reshape(self.layers, *values.shape[-2:]))
         partial.replace(self._path(tile))
 
     def read(self, box: Box) -> np.ndarray:

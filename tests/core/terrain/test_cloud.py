@@ -28,6 +28,26 @@ def test_piles_on_a_30_percent_slope_are_within_10_percent(
     assert np.abs(ground_error(tmp_path / "dtm.tif", hillside)).max() < 0.15  # it does not climb
 
 
+@pytest.mark.parametrize(("density", "cell"), [(8, None), (37, None), (160, 0.25)])
+def test_coarse_cells_do_not_inflate_small_piles(tmp_path, size_errors, density, cell):
+    cloud = write_cloud(tmp_path / "a.las", Hillside().points(density))
+    chm_from_cloud(cloud, tmp_path / "chm.tif", CloudSettings(resolution=cell))
+    assert size_errors(tmp_path / "chm.tif").max() <= 0.10
+
+
+@pytest.mark.parametrize("slope", [(0.9, 0), (0, -0.9), (-0.5, 0.7)])
+def test_a_sloping_side_has_its_height_at_the_middle_of_each_cell(patch, tmp_path, slope):
+    def ramp(x, y):
+        return 5 + slope[0] * (x - WEST - 15) + slope[1] * (y - NORTH + 15)
+
+    x, y = patch.T[:2]
+    on = (abs(x - WEST - 15) < 3) & (abs(y - NORTH + 15) < 3)
+    points = np.column_stack([x, y, 900 + on * ramp(x, y), 2 - on])
+    chm, _ = models(points, tmp_path, CloudSettings(resolution=0.5))
+    expected = ramp(*chm.transform * (np.indices(chm.heights.shape)[::-1] + 0.5))
+    assert chm.heights[26:34, 26:34] == pytest.approx(expected[26:34, 26:34], abs=0.05)
+
+
 def test_the_real_drone_cloud_has_the_same_ground_without_its_classes(shared, tmp_path):
     grounds = []
     for name in ("UAS_Clip", "UAS_Clip_classes_wiped"):
@@ -50,8 +70,11 @@ def test_the_real_mountain_forest_agrees_with_its_published_chm(
 
 
 @pytest.mark.parametrize("cell", [0.07, 0.3, 1, 2])
-def test_cells_snap_to_multiples_and_hold_their_own_highest_point(patch, tmp_path, cell):
+def test_cells_snap_to_multiples_and_ground_and_crowns_hold_their_highest_point(
+    patch, tmp_path, cell
+):
     moved = patch + np.array([83.03, 17.71, 0, 0])  # across the corner of four tiles
+    moved[np.hypot(patch[:, 0] - WEST - 17, patch[:, 1] - NORTH + 18) < 4, 2] += 15
     chm, dtm = models(moved, tmp_path, CloudSettings(resolution=cell))
     corner = np.array([chm.transform.c, chm.transform.f]) / cell
     assert (chm.transform.a, chm.transform.e) == pytest.approx((cell, -cell))
@@ -60,8 +83,10 @@ def test_cells_snap_to_multiples_and_hold_their_own_highest_point(patch, tmp_pat
     stored = moved[0, :3].round() + (moved[:, :3] - moved[0, :3].round()).round(3)
     highest = np.full(chm.heights.shape, -np.inf)
     np.maximum.at(highest, (rows, columns), stored[:, 2])
-    hit = np.isfinite(highest)
-    assert (chm.heights + Scene.read(dtm).heights)[hit] == pytest.approx(highest[hit], abs=0.002)
+    heights = highest - Scene.read(dtm).heights
+    kept = np.isfinite(highest) & ((heights < 0.098) | (heights > 10.002))
+    assert chm.heights[kept].max() > 15
+    assert chm.heights[kept] == pytest.approx(heights[kept], abs=0.002)
 
 
 @pytest.mark.parametrize(
