@@ -5,12 +5,14 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 import numpy as np
 
 from ..errors import InputError
-from ..progress import Progress
+from ..progress import SILENT, Progress
+from .counts import fits_chunks, plain_count
 from .pdal import damaged, run_pdal
 
 POINTS_IN_MEMORY = 250_000
@@ -33,19 +35,23 @@ class LasFile:
     place: tuple[float, float]  # of the first point; the header's bounds are often wrong
 
     @classmethod
-    def open(cls, path: Path) -> "LasFile":
+    def open(cls, path: Path, progress: Progress = SILENT) -> "LasFile":
         try:
             with path.open("rb") as file:
-                header = file.read(375).ljust(375, b"\0")
-                if header[:4] != b"LASF":
-                    raise InputError(
-                        f"{path.name} is not a LAS, LAZ or COPC file. Export the cloud as one."
-                    )
-                first_byte, kind, record_bytes, count = struct.unpack_from("<I4xBHI", header, 96)
-                file.seek(first_byte)
-                opening = file.read(16).ljust(16, b"\0")
+                return cls._read(path, file, progress)
         except OSError as error:
             raise damaged(path.name, str(error.strerror).lower()) from error
+
+    @classmethod
+    def _read(cls, path: Path, file: BinaryIO, progress: Progress) -> "LasFile":
+        header = file.read(375).ljust(375, b"\0")
+        if header[:4] != b"LASF":
+            raise InputError(
+                f"{path.name} is not a LAS, LAZ or COPC file. Export the cloud as one."
+            )
+        first_byte, kind, record_bytes, count = struct.unpack_from("<I4xBHI", header, 96)
+        file.seek(first_byte)
+        opening = file.read(16).ljust(16, b"\0")
         if header[25] >= 4:
             count = struct.unpack_from("<Q", header, 247)[0] or count
         scale, offset = (struct.unpack_from("<3d", header, at) for at in (131, 155))
@@ -58,6 +64,16 @@ class LasFile:
         )
         if path.stat().st_size < end or record_bytes < SHORTEST_RECORD:
             raise damaged(path.name, "it is cut short")
+        if is_compressed and not fits_chunks(file, header, count, chunk_table):
+            raise damaged(
+                path.name, f"its header counts {count:,} points, which is not what it holds"
+            )
+        if not is_compressed and (held := plain_count(file, header)) > count:
+            progress.warn(
+                f"The header of {path.name} counts {count:,} points, but it holds {held:,}. "
+                "All are used. Check that its export finished."
+            )
+            count = held
         place = x * scale[0] + offset[0], y * scale[1] + offset[1]
         return cls(
             path, count, first_byte, record_bytes, kind % 64, is_compressed, scale, offset, place

@@ -23,7 +23,7 @@ class Survey:
 
     @classmethod
     def open(cls, cloud: CloudFile, height_unit: float | None, progress: Progress) -> "Survey":
-        files = [file for file in map(LasFile.open, cloud.members()) if file.count]
+        files = [file for path in cloud.members() if (file := LasFile.open(path, progress)).count]
         if not files:
             raise InputError(f"{cloud.name} holds no points. Export it again.")
         written = map_on_threads(lambda file: file.crs(progress), files, progress, thread_count())

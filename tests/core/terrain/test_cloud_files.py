@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import subprocess
 import sys
 import time
@@ -33,6 +34,17 @@ def heights(cloud, folder, settings=FIFTH):
 def virtual(path, links):
     items = [{"assets": {"data": {"href": link}}} for link in links]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": items}))
+    return path
+
+
+def recounted(source, path, version, count):
+    """A copy whose header gives another number of points."""
+    options = [f"--writers.las.minor_version={version}", "--writers.las.forward=scale,offset"]
+    options += [f"--writers.las.dataformat_id={6 if version == 4 else 3}"]
+    subprocess.run(["pdal", "translate", source, path, *options], check=True)
+    data = bytearray(path.read_bytes())
+    struct.pack_into(*(("<Q", data, 247) if version == 4 else ("<I", data, 107)), count)
+    path.write_bytes(data)
     return path
 
 
@@ -136,6 +148,40 @@ def test_a_truncated_file_is_named_even_inside_a_virtual_cloud(patch, plain, tmp
     os.truncate(cloud, cloud.stat().st_size // 2)
     with pytest.raises(InputError, match=f"{name}: it is cut short"):
         heights(virtual(tmp_path / "all.vpc", [str(plain), name]), tmp_path)
+
+
+@pytest.mark.parametrize("version", [2, 4])
+@pytest.mark.parametrize("count", [0, 30_000])
+def test_points_that_the_header_does_not_count_are_read(
+    plain, expected, tmp_path, heard, version, count
+):
+    cloud = recounted(plain, tmp_path / "a.las", version, count)
+    chm_from_cloud(cloud, tmp_path / "chm.tif", FIFTH, heard[0])
+    np.testing.assert_allclose(Scene.read(tmp_path / "chm.tif").heights, expected, atol=0.002)
+    assert f"a.las counts {count:,} points, but it holds 54,000" in heard[1][0]
+
+
+def test_a_record_after_the_points_is_not_taken_for_more_of_them(plain, tmp_path):
+    data = bytearray(plain.read_bytes())
+    struct.pack_into("<QI", data, 235, len(data), 1)
+    (tmp_path / "a.las").write_bytes(data + bytes(60))
+    assert LasFile.open(tmp_path / "a.las").count == 54_000
+
+
+@pytest.mark.parametrize("version", [2, 4])
+@pytest.mark.parametrize("count", [0, 30_000, 200_000])
+def test_a_compressed_tile_with_a_wrong_count_is_named(plain, tmp_path, version, count):
+    recounted(plain, tmp_path / "a.laz", version, count)
+    with pytest.raises(InputError, match=rf"a\.laz: its header counts {count:,} points"):
+        LasFile.open(tmp_path / "a.laz")
+
+
+@pytest.mark.parametrize("count", [0, 1, 50_000, 50_001])
+@pytest.mark.parametrize("name", ["a.las", "a.laz"])
+def test_a_true_count_stands_at_the_ends_of_a_chunk(plain, tmp_path, name, count):
+    command = ["pdal", "translate", plain, tmp_path / name, "head", f"--filters.head.count={count}"]
+    subprocess.run(command, check=True)
+    assert LasFile.open(tmp_path / name).count == count
 
 
 @pytest.mark.parametrize(
