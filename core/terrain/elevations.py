@@ -15,7 +15,7 @@ from ..raster.units import metres_per
 from .sampling import box_around, middles, resample
 
 LOWEST_LAND_M = -500.0
-CLIFF_M = 20.0
+CLIFF_M = 1.0
 LATTICE = 32  # cells between the positions that are projected exactly
 
 
@@ -37,9 +37,11 @@ def read_elevations(source: HeightSource, box: Box) -> tuple[np.ndarray, int]:
     if not (low <= 0 or high > HIGHEST_LAND_M):
         return values, 0
     wrong = (values < LOWEST_LAND_M) | (values > HIGHEST_LAND_M)
-    zero = values == 0
-    if not np.any((np.abs(values) < CLIFF_M) & ~zero):  # a border, not land at sea level
-        wrong |= zero
+    # A border holds 0 or a number such as -99. Land at that level has other values near it.
+    for fill in {0.0, float(np.fmin.reduce(values, None, where=~wrong, initial=0))}:
+        same = values == fill
+        if not np.any((np.abs(values - fill) <= CLIFF_M) & ~same):
+            wrong |= same
     values[wrong] = np.nan
     return values, int(np.count_nonzero(wrong))
 

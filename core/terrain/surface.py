@@ -108,6 +108,11 @@ def _check(
         )
     if not seen:
         progress.warn(f"{name} holds no data, so the height model is empty.")
+    if terrain is None and lofty:
+        progress.warn(
+            f"{lofty:,} cells of {name} stand over {HIGHEST_M:g} m above the ground. If it has a "
+            "border or gaps, give their value as NoData in the layer's properties."
+        )
     if terrain is None or not seen:
         return
     other = terrain.file.name

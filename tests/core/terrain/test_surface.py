@@ -167,7 +167,7 @@ def test_a_unit_in_doubt_names_its_own_parameter(heights, dsm, tmp_path):
     np.testing.assert_allclose(heights(whole, height_unit=3), heights(dsm), atol=0.03)
 
 
-@pytest.mark.parametrize("border", [np.nan, 0, -9999, -3.4e38])
+@pytest.mark.parametrize("border", [np.nan, 0, -1, -99, -9999, -3.4e38])
 def test_a_border_stays_missing_declared_or_not(heights, dsm, tmp_path, heard, border):
     values = dsm.heights.copy()
     values[:, :33] = border
@@ -175,6 +175,23 @@ def test_a_border_stays_missing_declared_or_not(heights, dsm, tmp_path, heard, b
     assert np.isnan(ours[:, :33]).all()
     np.testing.assert_allclose(ours[:, 33:], above_ground(dsm)[:, 33:], atol=0.08)
     assert ["9,900 cells" in line for line in heard[1]] == ([] if np.isnan(border) else [True])
+
+
+def test_a_border_of_zeros_is_missing_in_lowland_but_a_shore_is_not(heights, dsm):
+    values = dsm.heights - 1995
+    values[:, :33] = 0
+    ours = heights(dsm.with_heights(values))
+    assert np.isnan(ours[:, :33]).all()
+    np.testing.assert_allclose(ours[:, 33:], above_ground(dsm)[:, 33:], atol=0.08)
+    for shore in (np.maximum(dsm.heights - 2004, 0), dsm.heights - 2050):
+        assert np.isfinite(heights(dsm.with_heights(shore))).all()
+
+
+def test_a_fill_value_that_could_be_land_is_pointed_out(heights, dsm, heard):
+    values = dsm.heights.copy()
+    values[:, :33] = 255
+    heights(dsm.with_heights(values), None, heard[0])
+    assert "over 130 m above the ground" in heard[1][0]
 
 
 def test_an_empty_surface_gives_an_empty_model(heights, dsm, heard):
