@@ -101,6 +101,15 @@ def test_a_virtual_cloud_cut_through_a_pile_gives_the_same_heights(patch, expect
     np.testing.assert_allclose(heights(cloud, tmp_path), expected, atol=0.002)
 
 
+def test_a_link_may_be_written_as_a_url_or_as_on_windows(tmp_path):
+    (tmp_path / "tiles").mkdir()
+    tile, literal = tmp_path / "tiles/unit 3.laz", tmp_path / "50%25.laz"
+    tile.touch()
+    literal.touch()
+    links = [".\\tiles\\unit 3.laz", "./tiles/unit%203.laz", tile.as_uri(), "50%25.laz"]
+    assert CloudFile.of(virtual(tmp_path / "all.vpc", links)).members() == [tile, literal]
+
+
 @pytest.mark.parametrize(
     ("crs", "z_unit", "choice", "step"),
     [
@@ -187,7 +196,7 @@ def test_a_true_count_stands_at_the_ends_of_a_chunk(plain, tmp_path, name, count
 @pytest.mark.parametrize(
     ("links", "message"),
     [
-        (["gone.laz"], "Cannot read gone.laz"),
+        (["gone.laz"], r"all\.vpc lists .*gone\.laz, which is not there"),
         (["all.vpc"], "not a LAS, LAZ or COPC"),
         ([], "holds no points"),
         ([None], "as a virtual point cloud"),
