@@ -16,6 +16,12 @@ def cautions_of(piles: pd.DataFrame) -> list[str]:
             f"Piles with no size, which are counted but add no biomass or smoke: {unsized:,} of "
             f"{len(piles):,}. The totals are too low by that much."
         )
+    weighed = piles["gross_m3"][piles["biomass_kg"].notna()]
+    if weighed.notna().any() and (shapeless := int(weighed.isna().sum())):
+        cautions.append(
+            f"Piles with no dimensions, which add biomass and smoke but add no gross volume: "
+            f"{shapeless:,}."
+        )
     if large := holding("used_rule", DESPITE_SIZE):
         cautions.append(
             f"Hand piles that are as large as machine piles: {large:,}. The hand-pile equations "

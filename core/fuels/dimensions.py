@@ -68,7 +68,7 @@ def _field_for(values: PileValues, name: str) -> str | None:
     found = [
         str(field)
         for field in values.frame.columns
-        if re.fullmatch(f"(pile )?({STEMS[name]})", _split(str(field))[0])
+        if re.fullmatch(f"(pile )?({STEMS[name]})", stem_and_unit(str(field))[0])
     ]
     own = [field for field in found if field.lower() == f"{name}_m"]
     if len(found) > 1 and not own:
@@ -79,7 +79,7 @@ def _field_for(values: PileValues, name: str) -> str | None:
     return next(iter(own + found), None)
 
 
-def _split(field: str) -> tuple[str, LengthUnit | None]:
+def stem_and_unit(field: str) -> tuple[str, LengthUnit | None]:
     """A field's name as its stem and the unit that it ends in."""
     words = words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", field))
     for unit in UNITS:
@@ -96,7 +96,7 @@ def _chosen_unit(values: PileValues) -> LengthUnit | None:
 def _refuse_contradiction(values: PileValues, fields: dict[str, str | None]) -> None:
     """A chosen unit that no dimension needs can only be meant to overrule a field's name."""
     chosen = _chosen_unit(values)
-    named = {field: _split(field)[1] for field in fields.values() if field}
+    named = {field: stem_and_unit(field)[1] for field in fields.values() if field}
     typed = any(getattr(values.settings, name) is not None for name in fields)
     if chosen is None or typed or None in named.values():
         return
@@ -111,7 +111,7 @@ def _refuse_contradiction(values: PileValues, fields: dict[str, str | None]) -> 
 def _read(values: PileValues, name: str, field: str | None) -> Dimension:
     metres, sources = np.full(len(values.frame), np.nan), []
     if field:
-        unit = _split(field)[1] or _required_unit(values, f'the field "{field}"')
+        unit = stem_and_unit(field)[1] or _required_unit(values, f'the field "{field}"')
         metres = field_numbers(values.frame, field, ROLE, unit.pattern) * unit.metres
         limit = TALLEST_M if name.startswith("height") else LONGEST_M
         values.refuse(

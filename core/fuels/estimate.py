@@ -14,6 +14,7 @@ from . import equations as eq
 from . import names
 from .cautions import cautions_of
 from .settings import AUTOMATIC_TYPE, FuelSettings
+from .unused import unused_fields
 from .values import ROLE, PileValues, filled, labels_of
 from .volumes import volumes_of
 from .wood import wood_of
@@ -22,7 +23,6 @@ DEFAULTS = FuelSettings()
 SUMMED_FIELD = "volume_m3"
 # A type that comes from size is in doubt this close to the limit, as a share of it.
 DOUBT = 0.4
-OFTEN_FORGOTTEN = ("shape", "species", "composition", "density", "packing", "soil", "quality")
 
 
 def estimate_fuels(
@@ -36,9 +36,8 @@ def estimate_fuels(
     fields = fuel_fields(frame, settings, progress)
     if len(frame) and np.isnan(fields["biomass_kg"]).all():
         raise InputError(f"No pile has a size in {fields['used_size'][0]}. Choose other fields.")
-    for name in OFTEN_FORGOTTEN:
-        if not getattr(settings, f"{name}_field") and (field := find_field(frame, name)):
-            progress.warn(f'The field "{field}" is not used. Choose it as {name.upper()}_FIELD.')
+    for warning in unused_fields(PileValues(frame, settings), set(fields["used_size"])):
+        progress.warn(warning)
     result = with_fields(frame, fields).reset_index(drop=True)
     for caution in cautions_of(result):
         progress.warn(caution)
@@ -52,7 +51,8 @@ def fuel_fields(
     values = PileValues(frame, settings)
     volumes = volumes_of(values, progress, required=not settings.volume_source)
     if settings.volume_source:  # it is a true volume already, and must not shrink again
-        bulk = true = field_numbers(frame, SUMMED_FIELD, ROLE)
+        summed = field_numbers(frame, SUMMED_FIELD, ROLE)
+        bulk = true = np.where(summed > 0, summed, np.nan)
         size = filled(volumes.gross, eq.geometric_volume(true))
         source = np.full(len(frame), f"{SUMMED_FIELD}, summed from the height model", object)
     else:

@@ -73,6 +73,7 @@ def _wanted(shape: np.ndarray) -> set[str]:
 def _fitting_shape(sizes: dict[str, Dimension]) -> np.ndarray:
     diameter, width, length = (sizes[name].metres for name in ("diameter", "width", "length"))
     is_long = np.maximum(length, width) > LONG_RATIO * np.minimum(length, width)
+    is_long |= np.isnan(width) & (length > LONG_RATIO * diameter)
     # A width with a blank length must not pass for a round pile's diameter.
     only_sides = np.isnan(diameter) & bool(sizes["length"].source)
     return np.where(is_long | only_sides, HALF_ELLIPSOID, PARABOLOID)

@@ -94,6 +94,23 @@ def test_a_windrow_is_not_taken_for_a_round_pile_as_wide_as_it_is_long():
     assert piles.gross_m3.tolist() == pytest.approx([pi * 200 / 6, pi * 100])
 
 
+def test_a_diameter_is_the_width_of_a_pile_that_is_much_longer():
+    piles = estimate({"height_m": 2, "diameter_m": 3, "length_m": [None, 4, 9]})
+    assert piles.gross_m3.tolist() == pytest.approx([9 * pi / 4, 9 * pi / 4, 9 * pi])
+
+
+def test_a_summed_volume_of_nothing_is_no_size():
+    piles = estimate({"volume_m3": [5, 0]}, warnings := [], volume_source=1)
+    assert np.isnan(piles.biomass_kg[1])
+    assert "no size" in warnings[0]
+
+
+def test_a_gross_volume_that_leaves_piles_out_is_flagged():
+    sheet = {"volume_m3": 5, "height_m": [2, None], "diameter_m": 3}
+    estimate(sheet, warnings := [], volume_source=1)
+    assert "add no gross volume: 1" in warnings[0]
+
+
 def test_a_blank_length_is_a_gap_and_not_a_round_pile():
     piles = estimate({"height_m": 2, "length_m": [6, None], "width_m": 5}, warnings := [])
     assert piles.gross_m3.tolist() == pytest.approx([10 * pi, np.nan], nan_ok=True)
@@ -180,6 +197,34 @@ def test_bad_input_names_its_cause(fields, settings, message):
 def test_a_field_that_was_probably_meant_is_pointed_out():
     estimate(SMALL | {"Packing": 25}, warnings := [])
     assert "PACKING_FIELD" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "advice"),
+    [
+        ("Pile Shape", "half cylinder", "SHAPE_FIELD"),
+        ("TreeSpecies", "red alder", "SPECIES_FIELD"),
+        ("Packing ratio", 25, "PACKING_FIELD"),
+        ("soil_pct", 5, "SOIL_FIELD"),
+        ("% consumed", 50, "CONSUMED_FIELD"),
+        ("Type", "Machine", "PILE_TYPE_FIELD"),
+        ("PileType", "hand", "PILE_TYPE_FIELD"),
+        ("width2_m", 5, "SHAPE"),
+        ("Count", 40, "one pile"),
+        ("No. of piles", 40, "one pile"),
+    ],
+)
+def test_a_crew_s_column_is_not_passed_over_in_silence(field, value, advice):
+    estimate(SMALL | {field: value}, warnings := [])
+    assert f'"{field}" is not used' in warnings[0]
+    assert advice in warnings[0]
+
+
+def test_other_columns_and_those_in_use_bring_no_warning():
+    others = {"Shape_Area": 7, "shape_m3": 7, "type": "WPT", "count": 1, "soil": None}
+    sheet = SMALL | others | {"Pile shape": "irregular", "length_m": 3, "width2_m": 2}
+    estimate(estimate(sheet, shape_field="pile shape"), warnings := [], shape_field="pile shape")
+    assert not warnings
 
 
 def test_rejected_piles_do_not_count_or_shift_the_row_in_a_message():
