@@ -21,7 +21,7 @@ from ..vectors import VectorLike, flat_geometries, positions_of, read_frame, rea
 from .columns import as_fields, converted
 from .footprint import Footprint
 from .settings import PlanSettings
-from .totals import fuel_table, totals_of
+from .totals import count_edited, fuel_table, totals_of
 from .units import Units, named_groups
 
 DEFAULTS = PlanSettings()
@@ -76,6 +76,11 @@ def summarize_piles(
     frame = without_rejected(given, progress)
     plan = BurnPlan(settings.system, fuel_table(frame), len(given) - len(frame))
     plan.cautions += cautions_of(plan.fuels)
+    if edited := count_edited(plan.fuels):
+        plan.cautions.append(
+            f"Piles whose type, biomass and smoke do not agree with one another: {edited:,}. They "
+            "were edited after the estimate, so the totals disagree too. Run Estimate fuels again."
+        )
     progress(0.1)
     areas = None if units is None else read_frame(units, "unit")
     if any(layer is not None and is_simulated(layer) for layer in (frame, areas)):

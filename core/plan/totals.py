@@ -25,7 +25,19 @@ def fuel_table(piles: pd.DataFrame) -> pd.DataFrame:
         table[name] = field_numbers(piles, name, "pile") if is_number else piles[field].fillna("")
     has_summed = find_field(piles, "volume_m3")
     summed = field_numbers(piles, "volume_m3", "pile") if has_summed else np.nan
-    return pd.DataFrame(table).assign(summed_m3=summed)
+    fuels = pd.DataFrame(table).assign(summed_m3=summed)
+    # A biomass that was cleared by hand takes its smoke with it.
+    fuels.loc[fuels["biomass_kg"].isna(), [f"{name}_kg" for name in MASSES]] = np.nan
+    return fuels
+
+
+def count_edited(fuels: pd.DataFrame) -> int:
+    """The piles with a biomass that their other fields no longer follow from."""
+    burned = fuels["biomass_kg"] * fuels["used_burn"] / 100
+    agree = np.isclose(fuels["burned_kg"], burned, rtol=0.01, atol=1)  # a file may round them
+    agree &= fuels[[f"{name}_kg" for name in MASSES]].notna().all(axis=1).to_numpy()
+    agree &= fuels[TYPE_FIELD].isin(PILE_TYPES).to_numpy(bool)
+    return int((fuels["biomass_kg"].notna() & ~agree).sum())
 
 
 def totals_of(fuels: pd.DataFrame, groups: np.ndarray, count: int) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from ..vectors import areas_of
 NAME_FIELDS = ("unit", "unit_name", "unit_id", "name")
 UNNAMED = "Unnamed"
 SLIVER_M2 = 1.0
+EDGE_M = 0.01  # a change of CRS moves a pile that is on an edge a little off it
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Units:
     names: list[str]
     drawn: np.ndarray  # in the layer's CRS, as the user drew them
     own: np.ndarray  # the same, less what earlier units hold
+    parts: np.ndarray  # the layer's features, in its order
+    codes: np.ndarray  # the unit of each
     crs: CRS
     plane: MetricPlane
 
@@ -31,18 +34,20 @@ class Units:
     def of(cls, frame: GeoDataFrame, field: str | None) -> "Units":
         """Features of one name are one unit."""
         shapes = areas_of(frame, frame.crs, "unit")
-        field = field or next(filter(None, (find_field(frame, n) for n in NAME_FIELDS)), None)
-        if field:
+        if field := field or _name_field(frame):
             codes, names = named_groups(frame, field, "unit")
         else:
             codes, names = np.arange(len(frame)), [f"Unit {n + 1}" for n in range(len(frame))]
-        members = pd.Series(codes).groupby(codes).indices
-        drawn = np.array([shapely.union_all(shapes[rows]) for rows in members.values()], object)
-        own = drawn.copy()
-        for later, earlier in shapely.STRtree(drawn).query(drawn, predicate="intersects").T:
-            if earlier < later:
-                own[later] = shapely.difference(own[later], drawn[earlier])
-        return cls(names, drawn, own, frame.crs, MetricPlane.around(frame))
+        left = shapes.copy()
+        for later, earlier in shapely.STRtree(shapes).query(shapes, predicate="intersects").T:
+            if earlier < later and codes[earlier] != codes[later]:
+                left[later] = shapely.difference(left[later], shapes[earlier])
+        members = pd.Series(codes).groupby(codes).indices.values()
+        drawn, own = (
+            np.array([shapely.union_all(each[rows]) for rows in members], object)
+            for each in (shapes, left)
+        )
+        return cls(names, drawn, own, shapes, codes, frame.crs, MetricPlane.around(frame))
 
     @property
     def areas(self) -> np.ndarray:
@@ -58,13 +63,22 @@ class Units:
         """The first unit that each position touches, or the number of units if there is none."""
         placed = np.flatnonzero(~np.isnan(xy[:, 0]))
         points = shapely.points(xy[placed])
-        unit, pile = shapely.STRtree(points).query(self.drawn, predicate="intersects")
-        if len(placed) and not len(pile):
-            piles, units = map(self.plane.geometries, (points, self.drawn))
-            require_same_site(piles, units, "pile and unit")
-        first = np.full(len(xy), len(self.names))
-        np.minimum.at(first, placed[pile], unit)
-        return first
+        part, pile = shapely.STRtree(points).query(self.parts, predicate="intersects")
+        first = np.full(len(xy), len(self.parts))
+        np.minimum.at(first, placed[pile], part)
+        if (astray := first[placed] == len(self.parts)).any():
+            piles, parts = map(self.plane.geometries, (points[astray], self.parts))
+            if astray.all():
+                require_same_site(piles, parts, "pile and unit")
+            part, pile = shapely.STRtree(piles).query(parts, "dwithin", EDGE_M)
+            np.minimum.at(first, placed[astray][pile], part)
+        return np.append(self.codes, len(self.names))[first]
+
+
+def _name_field(frame: pd.DataFrame) -> str | None:
+    """The first that names any unit. A KML file, for one, has the field even if it is blank."""
+    fields = filter(None, (find_field(frame, name) for name in NAME_FIELDS))
+    return next((field for field in fields if any(field_texts(frame[field]))), None)
 
 
 def named_groups(frame: pd.DataFrame, field: str, role: str) -> tuple[np.ndarray, list[str]]:

@@ -82,6 +82,45 @@ def test_polygons_of_one_name_are_one_unit(piles, units):
     assert (rows.unit.tolist()[:2], rows.piles[0]) == (["A", "Unnamed"], 4)
 
 
+def test_an_overlap_goes_to_the_first_polygon_even_if_a_later_one_shares_a_name(piles, units):
+    rows = summarize_piles(piles, METRIC, units=units[::-1].assign(name=["A", "B", "A"])).layer
+    assert rows.piles.tolist()[:2] == [1, 3]
+    assert rows.area_ha.tolist()[:2] == pytest.approx([1.8, 1])
+
+
+def test_a_name_field_that_is_blank_throughout_does_not_merge_the_units(piles, units):
+    def names(**fields):
+        return summarize_piles(piles, units=units.assign(**fields)).layer.unit.tolist()[:3]
+
+    assert names(unit=None, name=list("ABC")) == list("ABC")
+    assert names(name="") == ["Unit 1", "Unit 2", "Unit 3"]
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:2232"])
+def test_piles_on_the_edge_of_a_unit_in_another_crs_are_inside(units, crs):
+    edges = frame(shapely.points([0, 50, 50, 180], [50, 0, 100, 50])).assign(
+        height_m=2, diameter_m=3
+    )
+    rows = summarize_piles(estimate_fuels(edges), units=units.to_crs(crs)).layer
+    assert rows.piles.tolist() == [3, 1, 0, 4]
+
+
+def test_a_pile_whose_biomass_was_cleared_adds_no_smoke(piles):
+    piles.loc[3, "biomass_kg"] = None
+    cleared, without = (summarize_piles(p).total for p in (piles, piles.drop(index=3)))
+    for name in ("biomass", "low", "high", "burned", "pm25", "co2"):
+        assert cleared[name] == pytest.approx(without[name])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("biomass_kg", 30_000), ("pm25_kg", None), ("fuel_type", "Hnad")]
+)
+def test_figures_that_were_edited_apart_are_flagged(piles, field, value):
+    assert "do not agree" not in " ".join(summarize_piles(piles.round(2)).cautions)
+    piles.loc[3, field] = value
+    assert "do not agree with one another: 1" in " ".join(summarize_piles(piles).cautions)
+
+
 def test_a_sheet_can_name_its_own_units(piles):
     sheet = pd.DataFrame(piles.drop(columns="geometry")).assign(block=[7.0, 7, 8, 8, 8, None])
     plan = summarize_piles(sheet, group_field="Block")
