@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 from qgis.PyQt.QtCore import QLockFile
 
 from ...core.errors import OutputError
 from . import databases
 from .destinations import Destination
+from .scratch import OWNER, scratch_folder
 
 # Indexes, overviews and statistics of an earlier file would misdescribe the new one.
 STALE_AFTER_NAME = (".aux.xml", ".ovr", ".msk")
@@ -29,12 +30,12 @@ def staging(destinations: Sequence[Destination]) -> Iterator[dict[str, Path]]:
                 continue
             parent = destination.path.parent
             try:
-                folder = TemporaryDirectory(".partial", ".", parent, ignore_cleanup_errors=True)
+                folder = stack.enter_context(scratch_folder(parent))
             except OSError as error:
                 raise OutputError(
                     f"Cannot write in {parent}: {error.strerror}. Choose another folder."
                 ) from error
-            paths[destination.key] = Path(stack.enter_context(folder), destination.path.name)
+            paths[destination.key] = folder / destination.path.name
         yield paths
 
 
@@ -72,7 +73,7 @@ def _move(staged: Path, target: Path, destination: Destination) -> str:
         if not staged.exists():  # of a table without geometry, there is only the .dbf
             stale += [target, target.with_suffix(".shx")]
             staged, target = staged.with_suffix(".dbf"), target.with_suffix(".dbf")
-    companions = [file for file in staged.parent.iterdir() if file != staged]
+    companions = [file for file in staged.parent.iterdir() if file.name not in (staged.name, OWNER)]
     try:
         staged.replace(target)  # first, so that nothing has changed if it is locked
         for file in stale:
