@@ -57,6 +57,7 @@ def write_file(table: Table, path: Path, layer: str, encoding: str, progress: Pr
         table = replace(table, columns=[_without_formulas(column) for column in table.columns])
     if driver == "ESRI Shapefile":
         _warn_of_cut_text(table, path, encoding, progress)
+        table = replace(table, columns=[_fitting_a_dbf(column) for column in table.columns])
     writer = QgsVectorFileWriter.create(
         str(path), table.fields, table.wkb_type, table.crs, QgsCoordinateTransformContext(), options
     )
@@ -103,6 +104,14 @@ def _without_formulas(column: Column) -> Column:
     )
     field.setName(name)
     return Column(field, values)
+
+
+def _fitting_a_dbf(column: Column) -> Column:
+    """QGIS would ask for one byte too many, and GDAL would warn of every text field."""
+    field = QgsField(column.field)
+    if field.type() == QMetaType.Type.QString and not 0 < field.length() <= DBF_BYTES:
+        field.setLength(DBF_BYTES)
+    return Column(field, column.values)
 
 
 def _warn_of_cut_text(table: Table, path: Path, encoding: str, progress: Progress) -> None:

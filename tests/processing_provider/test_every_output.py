@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsVectorLayer
 
 from slashpiles.tests.processing_provider import every
@@ -76,6 +77,16 @@ def test_reviewed_piles_in_an_sqlite_file_are_not_replaced(run, site, tmp_path):
     run("fuels", INPUT=reviewed, OUTPUT=tmp_path / "unit-7.sqlite")
     with pytest.raises(QgsProcessingException, match="reviewed piles"):
         run("detect", CHM=site["CHM"], OUTPUT=tmp_path / "unit-7.sqlite")
+
+
+def test_a_shapefile_of_short_text_raises_no_warning(run, site, tmp_path):
+    warnings = []
+    gdal.PushErrorHandler(lambda *warning: warnings.append(warning))
+    try:
+        run("fuels", INPUT=site["REFERENCE"], OUTPUT=tmp_path / "out.shp")
+    finally:
+        gdal.PopErrorHandler()
+    assert not warnings
 
 
 def test_text_that_a_shapefile_cuts_short_is_named(run, site, listener, tmp_path):
