@@ -1,6 +1,7 @@
 """Refuses, before any work, an output that would lose data or could not be written."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -23,6 +24,9 @@ from ...core.review import REVIEW_FIELD, holds_decisions
 from . import databases
 from .destinations import Destination
 from .sources import Source, input_sources, source_of
+
+# SQLite decodes it, because QGIS opens a GeoPackage by a URI in which GDAL leaves it as it is.
+URL_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 
 
 def check_destinations(
@@ -115,6 +119,8 @@ def _obstacle(destination: Destination, path: Path) -> str | None:
     elif isinstance(destination.parameter, QgsProcessingParameterFeatureSink):
         if not QgsVectorFileWriter.driverForExtension(suffix):
             return f"QGIS cannot write {suffix} files"
+        if suffix == ".gpkg" and (escape := URL_ESCAPE.search(str(path))):
+            return f'QGIS cannot open a GeoPackage whose path holds "{escape[0]}"'
     elif destination.is_database:
         return "it is a file of its own, not a layer"
     if not path.exists():

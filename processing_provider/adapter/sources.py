@@ -12,8 +12,12 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingParameterDefinition,
     QgsProcessingParameters,
+    QgsProject,
     QgsProviderRegistry,
+    QgsVectorLayer,
+    QgsVirtualLayerDefinition,
 )
+from qgis.PyQt.QtCore import QUrl
 
 from .clouds import cloud_file
 
@@ -33,7 +37,7 @@ def input_sources(
         if kind in ("source", "vector", "raster", "layer"):
             layer = layer_behind(parameter, parameters.get(key), context)
             if layer is not None:
-                yield source_of(layer)
+                yield from _sources_behind(layer, set())
         elif kind == "pointcloud":
             cloud = cloud_file(parameters.get(key), context)
             yield Source(cloud.name, {Path(cloud.path), *cloud.members()}, {})
@@ -53,11 +57,32 @@ def layer_behind(
 
 
 def source_of(layer: QgsMapLayer) -> Source:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    return _source(layer.name(), layer.providerType(), layer.source())
+
+
+def _sources_behind(layer: QgsMapLayer | None, seen: set[str]) -> Iterator[Source]:
+    """The layer's own, and those of the layers that it joins or queries."""
+    if layer is None or layer.id() in seen:
+        return
+    seen.add(layer.id())
+    yield source_of(layer)
+    for join in layer.vectorJoins() if isinstance(layer, QgsVectorLayer) else ():
+        yield from _sources_behind(join.joinLayer(), seen)
+    if layer.providerType() == "virtual":
+        for other in layer.dependencies():
+            yield from _sources_behind(QgsProject.instance().mapLayer(other.layerId()), seen)
+        query = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode()))
+        for table in query.sourceLayers():
+            if not table.isReferenced():
+                yield _source(layer.name(), table.provider(), table.source())
+
+
+def _source(name: str, provider: str, uri: str) -> Source:
+    parts = QgsProviderRegistry.instance().decodeUri(provider, uri)
     files: set[Path] = set()
     if path := parts.get("path") or parts.get("dbname"):
         _collect(Path(path), files)
-    return Source(layer.name(), files, parts)
+    return Source(name, files, parts)
 
 
 def _collect(path: Path, files: set[Path]) -> None:

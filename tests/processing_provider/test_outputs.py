@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing, contextmanager
+from urllib.parse import quote
 
 import pytest
 from osgeo import gdal
@@ -11,6 +12,7 @@ from qgis.core import (
     QgsProperty,
     QgsRemappingSinkDefinition,
     QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
 )
 from qgis.PyQt.QtCore import QByteArray, QMetaType
 
@@ -76,6 +78,36 @@ def test_an_output_never_replaces_part_of_a_shapefile(detect, run, site, refused
     piles = detect(tmp_path / "piles.shp")["OUTPUT"]
     with refused("is read from there"):
         run("measure", INPUT=piles, CHM=site["CHM"], OUTPUT=tmp_path / "piles.dbf")
+
+
+def test_an_output_never_replaces_a_table_that_is_joined_to_an_input(
+    detect, survey, refused, project, tmp_path
+):
+    sheet = tmp_path / "crews.csv"
+    sheet.write_text("unit,crew\nA,Smith\n")
+    units, crews = project.addMapLayers([QgsVectorLayer(str(file)) for file in (survey, sheet)])
+    join = QgsVectorLayerJoinInfo()
+    join.setJoinLayer(crews)
+    join.setJoinFieldName("unit")
+    join.setTargetFieldName("unit")
+    assert units.addJoin(join)
+    with refused("is read from there"):
+        detect(sheet, BOUNDARY=units)
+
+
+@pytest.mark.parametrize("way", ["by name", "by id", "embedded", "nested"])
+def test_an_output_never_replaces_what_a_virtual_layer_reads(detect, survey, refused, project, way):
+    units = project.addMapLayer(QgsVectorLayer(str(survey), "units"))
+    project.addMapLayer(QgsVectorLayer("?query=select * from units", "view", "virtual"))
+    uri = {
+        "by name": "?query=select * from units",
+        "by id": f"?layer_ref={units.id()}:u&query=select * from u",
+        "embedded": f"?layer=ogr:{quote(str(survey), safe='')}:u&query=select * from u",
+        "nested": '?query=select * from "view"',
+    }[way]
+    query = project.addMapLayer(QgsVectorLayer(uri, "query", "virtual"))
+    with refused("is read from there"):
+        detect(table_in(survey, "u"), BOUNDARY=query)
 
 
 def test_a_named_layer_may_join_an_input_in_its_geopackage(detect, survey, column):
@@ -146,6 +178,18 @@ def test_destinations_that_cannot_be_written_are_refused(detect, run, jobs, surv
             detect(to)
     with refused("GeoTIFF"):
         run("samplesite", **jobs["samplesite"] | {"CHM": survey.with_suffix(".png")})
+
+
+@pytest.mark.parametrize("name", ["a#b%20.gpkg", "unit%207/piles.gpkg"])
+def test_a_geopackage_that_qgis_could_not_open_is_refused(detect, refused, tmp_path, name):
+    (tmp_path / "unit%207").mkdir()
+    with refused('path holds "%20"'):
+        detect(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a#b 50%.gpkg", "a#b%20.shp", "a#b%20.sqlite"])
+def test_other_odd_names_can_be_opened_again(detect, tmp_path, column, name):
+    assert column(detect(tmp_path / name)["OUTPUT"], "pile_id")
 
 
 @pytest.mark.parametrize("percentage", [1, 91, 96, 100])
