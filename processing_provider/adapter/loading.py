@@ -57,9 +57,10 @@ def load_when_done(
         hints.Vector if is_vector else hints.Raster,
     )
     details.forceName = force_name
-    # The main result goes on top of the optional ones, which could hide it.
+    # Rasters go underneath, and the main result on top of the optional ones, which could hide it.
+    # No key is above 0, so that a model's own order of outputs, which counts from there, prevails.
     is_optional = destination.parameter.flags() & Qgis.ProcessingParameterFlag.Optional
-    details.layerSortKey = 0 if is_optional else 1
+    details.layerSortKey = -2 * (not is_vector) - bool(is_optional)
     context.addLayerToLoadOnCompletion(uri, details)
     if style and not destination.appends:
         context.layerToLoadOnCompletionDetails(uri).setPostProcessor(Styler(style))

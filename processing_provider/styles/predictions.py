@@ -1,11 +1,15 @@
 """How predicted values, and their errors, look when they load."""
 
 from itertools import pairwise
+from typing import cast
 
 from qgis.core import (
     NULL,
     Qgis,
     QgsApplication,
+    QgsBasicNumericFormat,
+    QgsColorRampLegendNodeSettings,
+    QgsColorRampShader,
     QgsGradientColorRamp,
     QgsGradientStop,
     QgsGraduatedSymbolRenderer,
@@ -66,6 +70,11 @@ def predicted_map(layer: QgsRasterLayer) -> None:
     renderer.setClassificationMin(low)
     renderer.setClassificationMax(high)
     renderer.createShader(_ramp(RISING), Qgis.ShaderInterpolationMethod.Linear)
+    legend, numbers = QgsColorRampLegendNodeSettings(), QgsBasicNumericFormat()
+    numbers.setRoundingType(QgsBasicNumericFormat.RoundingType.SignificantFigures)
+    numbers.setNumberDecimalPlaces(3)
+    legend.setNumericFormat(numbers)
+    cast(QgsColorRampShader, renderer.shader().rasterShaderFunction()).setLegendSettings(legend)
     layer.setRenderer(renderer)
 
 

@@ -1,10 +1,16 @@
 import gc
 
 import pytest
-from qgis.core import QgsProcessingFeedback, QgsRenderContext
+from qgis.core import (
+    QgsNumericFormatContext,
+    QgsProcessingFeedback,
+    QgsRasterLayer,
+    QgsRenderContext,
+)
 
+from slashpiles.benchmarks.hillside import Hillside
 from slashpiles.core.accuracy.status import STATUS_COLOURS
-from slashpiles.processing_provider.styles import PILE_COLOUR
+from slashpiles.processing_provider.styles import PILE_COLOUR, predicted_map
 
 
 @pytest.fixture
@@ -87,3 +93,21 @@ def test_objects_are_coloured_by_their_estimate_and_none_is_hidden(
         drawn.append(renderer.willRenderFeature(feature, context))
     renderer.stopRender(context)
     assert drawn and all(drawn)
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])  # QGIS breaks a tie by the files' names
+def test_a_height_model_never_covers_the_piles(load, loaded, project, tmp_path, names):
+    piles, chm = tmp_path / f"{names[0]}.gpkg", tmp_path / f"{names[1]}.tif"
+    others = dict.fromkeys(("unit_totals", "waypoints"), "TEMPORARY_OUTPUT")
+    dsm = str(Hillside(30).surface().write(tmp_path / "dsm.tif"))
+    load("surfacetoplan", DSM=dsm, piles=loaded(piles), height_model=loaded(chm), **others)
+    from_the_top = [node.layer().source() for node in project.layerTreeRoot().findLayers()]
+    assert from_the_top == [str(piles), str(chm)]
+
+
+def test_the_legend_of_a_predicted_map_is_rounded(site):
+    layer = QgsRasterLayer(site["CHM"])
+    predicted_map(layer)
+    numbers = layer.renderer().shader().rasterShaderFunction().legendSettings().numericFormat()
+    shown = [numbers.formatDouble(x, QgsNumericFormatContext()) for x in (183.381579, 0.0123456)]
+    assert shown == ["183", "0.0123"]
