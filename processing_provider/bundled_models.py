@@ -3,20 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessingModelAlgorithm
+from qgis.core import (  # type: ignore[attr-defined]
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+)
 
 from ..core.errors import InputError, SlashPilesError
-from .adapter.clouds import open_clouds_quietly
+from .adapter.clouds import QuietClouds, open_clouds_quietly
 from .adapter.destinations import destinations_of
 from .assets import MODELS
 
 
-class BundledModel(QgsProcessingModelAlgorithm):
+class BundledModel(QuietClouds, QgsProcessingModelAlgorithm):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = path
         if not self.fromFile(str(path)):
             raise InputError(f"{path.name} is not a Processing model. Reinstall the plugin.")
+        self.setSourceFilePath(str(path))  # or QGIS's history cannot repeat a run
 
     def name(self) -> str:
         return self.path.stem
@@ -27,19 +33,9 @@ class BundledModel(QgsProcessingModelAlgorithm):
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        """A step knows only its own inputs, so it could write over those of another step."""
-        from .adapter.guards import check_destinations
-        from .adapter.needs import require_packages
-
-        open_clouds_quietly(self, parameters, context)
         accepted, message = super().checkParameterValues(parameters, context)
-        try:
-            if accepted:
-                require_packages(self, parameters, context)
-                destinations = destinations_of(self, parameters, context)
-                check_destinations(destinations, self, parameters, context)
-        except SlashPilesError as error:
-            return False, str(error)
+        if accepted and (refusal := self._refusal(parameters, context)):
+            return False, refusal
         return accepted, message
 
     def processAlgorithm(
@@ -49,7 +45,24 @@ class BundledModel(QgsProcessingModelAlgorithm):
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
         open_clouds_quietly(self, parameters, context)  # a task has a context of its own
+        # Nothing has checked the parameters of a batch's row, or of a step in another model.
+        if refusal := self._refusal(parameters, context):
+            raise QgsProcessingException(refusal)
+        context.clearModelResult()  # or QGIS skips each step that it has run in this context before
         return super().processAlgorithm(parameters, context, feedback)
+
+    def _refusal(self, parameters: dict[str, Any], context: QgsProcessingContext) -> str | None:
+        """A step knows only its own inputs, so it could write over those of another step."""
+        from .adapter.guards import check_destinations
+        from .adapter.needs import require_packages
+
+        try:
+            require_packages(self, parameters, context)
+            destinations = destinations_of(self, parameters, context)
+            check_destinations(destinations, self, parameters, context)
+        except SlashPilesError as error:
+            return str(error)
+        return None
 
 
 def bundled_models() -> list[BundledModel]:

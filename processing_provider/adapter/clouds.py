@@ -1,7 +1,7 @@
 """A point cloud parameter as the core's `CloudFile`."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     Qgis,
@@ -20,6 +20,35 @@ from ...core.terrain.cloud_file import CloudFile
 PROVIDERS = ("pdal", "copc", "vpc")
 # QGIS's history and "Copy as" commands write a cloud as pdal:///path.
 PROVIDER_PREFIX = re.compile(f"^({'|'.join(PROVIDERS)})://")
+
+if TYPE_CHECKING:
+    _Algorithm = QgsProcessingAlgorithm
+else:  # a class can have only one of QGIS's as its base
+    _Algorithm = object
+
+
+class QuietClouds(_Algorithm):
+    """For an algorithm or model: every way in which QGIS checks or writes out its parameters."""
+
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        open_clouds_quietly(self, parameters, context)
+        return super().checkParameterValues(parameters, context)
+
+    def asMap(self, parameters: dict[str, Any], context: QgsProcessingContext) -> dict[str, Any]:
+        open_clouds_quietly(self, parameters, context)
+        return super().asMap(parameters, context)
+
+    def asPythonCommand(self, parameters: dict[str, Any], context: QgsProcessingContext) -> str:
+        open_clouds_quietly(self, parameters, context)
+        return super().asPythonCommand(parameters, context)
+
+    def asQgisProcessCommand(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[str, bool]:
+        open_clouds_quietly(self, parameters, context)
+        return super().asQgisProcessCommand(parameters, context)
 
 
 def open_clouds_quietly(

@@ -1,7 +1,7 @@
 from itertools import combinations
 
 import pytest
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QRectF
 
 from slashpiles.processing_provider.assets import MODELS
@@ -52,3 +52,18 @@ def test_one_step_cannot_write_over_the_input_of_a_later_one(run, site, copy):
     truth = copy(site["REFERENCE"])
     with pytest.raises(QgsProcessingException, match="is read from there"):
         run("detectfilterassess", **site | OUTPUTS | {"REFERENCE": truth, "piles": truth})
+
+
+def test_that_holds_in_a_batch_which_checks_no_parameters(provider, site, copy):
+    truth, feedback = copy(site["REFERENCE"]), QgsProcessingFeedback()
+    before = truth.read_bytes()
+    parameters = site | OUTPUTS | {"REFERENCE": str(truth), "piles": str(truth)}
+    model = provider.algorithm("detectfilterassess")
+    _, succeeded = model.run(parameters, QgsProcessingContext(), feedback)
+    assert not succeeded and "is read from there" in feedback.textLog()
+    assert truth.read_bytes() == before
+
+
+def test_a_model_has_the_command_by_which_the_history_repeats_it(model):
+    command = model.asPythonCommand({}, QgsProcessingContext())
+    assert command.startswith(f'processing.run("slashpiles:{model.name()}"')
