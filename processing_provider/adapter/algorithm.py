@@ -1,5 +1,6 @@
 """The base of every algorithm."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from qgis.core import (  # type: ignore[attr-defined]
@@ -12,17 +13,18 @@ from qgis.PyQt.QtGui import QIcon
 from ...core.errors import SlashPilesError
 from ...core.progress import Progress
 from ..assets import ICON
-from .clouds import open_clouds_quietly
+from .clouds import QuietClouds
 from .form import Form
 from .inputs import Inputs, ParameterReader
 from .packages import PackageError
+from .reopening import reopen_layers
 
 # By output key: a data frame, a number, or the text of a file. Unwanted outputs are ignored.
 Outputs = dict[str, Any]
 Parameters = dict[str, Any]
 
 
-class Algorithm(Form):
+class Algorithm(QuietClouds, Form):
     """A subclass sets the constants, and writes `declare` and `compute`."""
 
     ID: ClassVar[str]
@@ -30,6 +32,8 @@ class Algorithm(Form):
     GROUP: ClassVar[str]
     HELP: ClassVar[str]  # paragraphs; the first is the summary in the toolbox
     FORCE_LAYER_NAMES: ClassVar[bool] = False
+
+    written: Sequence[str] = ()  # the files of the run that has just ended
 
     def declare(self) -> None:
         """Add the parameters and outputs, with the methods of `Form`."""
@@ -73,7 +77,6 @@ class Algorithm(Form):
         self, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[bool, str]:
         """Lets the dialog refuse contradictory settings before it starts a task."""
-        open_clouds_quietly(self, parameters, context)
         accepted, message = super().checkParameterValues(parameters, context)
         try:
             for group in self.setting_groups if accepted else ():
@@ -94,3 +97,11 @@ class Algorithm(Form):
         except ModuleNotFoundError as error:
             missing = PackageError([str(error.name).partition(".")[0]])
             raise QgsProcessingException(str(missing)) from None
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Outputs:
+        """QGIS calls this on its main thread, and before a model's next step."""
+        for uri in self.written:
+            reopen_layers(uri, context)
+        return {}

@@ -25,7 +25,7 @@ def run(
     context: QgsProcessingContext,
     feedback: QgsProcessingFeedback,
 ) -> Outputs:
-    progress = progress_of(feedback)
+    progress = progress_of(feedback, context)
     require_packages(algorithm, parameters, context)
     destinations = destinations_of(algorithm, parameters, context)
     check_destinations(destinations, algorithm, parameters, context)
@@ -37,6 +37,7 @@ def run(
         )
         delivery = Delivery(algorithm, parameters, context, destinations, paths)
         results |= delivery.deliver(results, progress.part(0.9, 1))
+    algorithm.written = [results[key] for key in paths]
     for destination in destinations:
         if (key := destination.key) in algorithm.styles:
             style = algorithm.styles[key]

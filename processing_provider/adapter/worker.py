@@ -10,20 +10,30 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsProcessingContext, QgsProcessingFeedback
 
 from ...core.progress import Progress
 
 Result = TypeVar("Result")
+WARNED = "slashpiles_warned"  # a property of the feedback that the steps of one model run share
 
 
-def progress_of(feedback: QgsProcessingFeedback) -> Progress:
+def progress_of(feedback: QgsProcessingFeedback, context: QgsProcessingContext) -> Progress:
+    in_model = context.expressionContext().hasVariable("model_name")
     return Progress(
         report=lambda share: feedback.setProgress(100 * share),
         is_cancelled=feedback.isCanceled,
         log=feedback.pushInfo,
-        warn=feedback.pushWarning,
+        warn=partial(_warn_once, feedback) if in_model else feedback.pushWarning,
     )
+
+
+def _warn_once(feedback: QgsProcessingFeedback, warning: str) -> None:
+    """A step may be run alone, so it repeats the cautions of the step before."""
+    warned = feedback.property(WARNED) or []
+    if warning not in warned:
+        feedback.setProperty(WARNED, [*warned, warning])
+        feedback.pushWarning(warning)
 
 
 def on_fresh_thread(work: Callable[[Progress], Result], progress: Progress) -> Result:

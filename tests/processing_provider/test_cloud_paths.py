@@ -72,3 +72,10 @@ def test_a_truncated_cloud_is_named(run, algorithm_id, outputs, cloud, tasks):
     with pytest.raises(QgsProcessingException) as raised:
         run(algorithm_id, INPUT=cloud, **outputs)
     assert cloud.name in str(raised.value) and not tasks
+
+
+@pytest.mark.parametrize("method", ["asMap", "asPythonCommand", "asQgisProcessCommand"])
+def test_a_batch_s_log_and_the_copy_commands_start_no_task(algorithm, cloud, tasks, method):
+    context = QgsProcessingContext()
+    written = getattr(algorithm, method)({"INPUT": str(cloud)}, context)
+    assert cloud.name in str(written) and not tasks

@@ -1,5 +1,12 @@
 import geopandas as gpd
 import pytest
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+)
 
 from slashpiles.benchmarks.hillside import PILES, Hillside, write_cloud
 
@@ -39,3 +46,39 @@ def test_the_plan_from_piles_gives_what_its_steps_give(run, site, files, column)
     totals = run("summarize", INPUT=run("fuels", INPUT=piles, **wood)["OUTPUT"], **units)["OUTPUT"]
     assert column(files["unit_totals"], "biomass_tn") == column(totals, "biomass_tn")
     assert column(totals, "biomass_tn")[-1] > 0
+
+
+def test_each_run_logs_a_caution_once(run, site, files, listener):
+    feedback, context = listener(), QgsProcessingContext()
+    for runs in (1, 2):  # as in a batch, or for each feature of a layer
+        run("burnplan", feedback, context, INPUT=site["REFERENCE"], **files)
+        assert sum("with no species" in line for line in feedback.lines) == runs
+
+
+def test_a_script_may_give_one_context_to_many_runs(run, site, files, column):
+    context, consumed = QgsProcessingContext(), []
+    for percent in (90, 50):
+        run("burnplan", context=context, INPUT=site["REFERENCE"], CONSUMED=percent, **files)
+        consumed.append(column(files["piles"], "used_burn")[0])
+    assert consumed == [90, 50]
+
+
+def test_a_model_may_be_two_steps_of_the_user_s_own(provider, site, column):
+    source, own = QgsProcessingModelChildParameterSource, QgsProcessingModelAlgorithm("Mine")
+    piles = source.fromChildOutput("detect", "OUTPUT")
+    for name, algorithm, inputs in (
+        ("detect", "detect", {"CHM": source.fromStaticValue(site["CHM"])}),
+        ("90", "burnplan", {"INPUT": piles, "CONSUMED": source.fromStaticValue(90)}),
+        ("50", "burnplan", {"INPUT": piles, "CONSUMED": source.fromStaticValue(50)}),
+    ):
+        step = QgsProcessingModelChildAlgorithm(f"slashpiles:{algorithm}")
+        step.setChildId(name)
+        for key, value in inputs.items():
+            step.addParameterSources(key, [value])
+        own.addChildAlgorithm(step)
+    context = QgsProcessingContext()
+    results, succeeded = own.run({}, context, QgsProcessingFeedback())
+    assert succeeded
+    for percent in (90, 50):
+        layer = context.getMapLayer(results["CHILD_RESULTS"][str(percent)]["piles"])
+        assert set(column(layer, "used_burn")) == {percent}
