@@ -1,6 +1,7 @@
 """A point cloud parameter as the core's `CloudFile`."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
@@ -16,6 +17,7 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.terrain.cloud_file import CloudFile
+from ...core.terrain.pdal import damaged
 
 PROVIDERS = ("pdal", "copc", "vpc")
 # QGIS's history and "Copy as" commands write a cloud as pdal:///path.
@@ -33,7 +35,8 @@ class QuietClouds(_Algorithm):
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        open_clouds_quietly(self, parameters, context)
+        if faults := open_clouds_quietly(self, parameters, context):
+            return False, faults[0]  # QGIS would say that the file was not found
         return super().checkParameterValues(parameters, context)
 
     def asMap(self, parameters: dict[str, Any], context: QgsProcessingContext) -> dict[str, Any]:
@@ -53,12 +56,13 @@ class QuietClouds(_Algorithm):
 
 def open_clouds_quietly(
     algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
-) -> None:
+) -> list[str]:
     """Give the context a layer for each cloud that is a path, before QGIS makes its own.
 
     QGIS's would index the cloud into a copy beside it, and compute statistics in a task that
-    never ends on a truncated COPC.
+    never ends on a truncated COPC. Returns what is wrong with each file that does not open.
     """
+    faults = []
     options = QgsPointCloudLayer.LayerOptions(context.transformContext())
     options.skipIndexGeneration = options.skipStatisticsCalculation = True
     options.skipCrsValidation, options.loadDefaultStyle = True, False
@@ -71,7 +75,12 @@ def open_clouds_quietly(
             if (provider := candidate.metadata().key()) in PROVIDERS:
                 # QGIS finds it by its name, whether or not that has the prefix.
                 layer = QgsPointCloudLayer(path, text, provider, options)
-                context.temporaryLayerStore().addMapLayer(layer)
+                if layer.isValid():
+                    context.temporaryLayerStore().addMapLayer(layer)
+                elif Path(path).is_file():
+                    reason = layer.dataProvider().error().summary().rstrip(".") or "it is damaged"
+                    faults.append(str(damaged(Path(path).name, reason)))
+    return faults
 
 
 def cloud_file(value: Any, context: QgsProcessingContext) -> CloudFile:

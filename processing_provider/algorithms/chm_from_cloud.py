@@ -14,12 +14,13 @@ class ChmFromCloud(Algorithm):
     HELP = """Makes a canopy height model from a drone or lidar point cloud.
 
     Noise is dropped, and each cell takes its highest point's height above the ground, in metres.
+    On a pile's side that point is first moved to the cell's middle, to keep volumes true.
     The result goes straight into <i>Detect piles</i>.
 
     Points that are classed as ground are used where the cloud has them. Elsewhere the ground is
     found by a filter that is made to keep out of piles.
 
-    While it runs it needs free space beside the output: about 13 bytes for each point and 5 for
+    While it runs it needs free space beside the output: about 13 bytes for each point and 6 for
     each cell.
     """
 

@@ -79,3 +79,12 @@ def test_a_batch_s_log_and_the_copy_commands_start_no_task(algorithm, cloud, tas
     context = QgsProcessingContext()
     written = getattr(algorithm, method)({"INPUT": str(cloud)}, context)
     assert cloud.name in str(written) and not tasks
+
+
+def test_a_cloud_that_qgis_cannot_open_is_not_called_missing(run, algorithm_id, outputs, tmp_path):
+    cloud = write_cloud(tmp_path / "a.las", Hillside(30).points(5), "EPSG:32613")
+    cloud.write_bytes(cloud.read_bytes()[:20_000])
+    with pytest.raises(QgsProcessingException, match=r"Cannot read a\.las.*too large for file"):
+        run(algorithm_id, INPUT=cloud, **outputs)
+    with pytest.raises(QgsProcessingException, match="not found"):
+        run(algorithm_id, INPUT=tmp_path / "b.las", **outputs)
