@@ -14,7 +14,8 @@ def cautions_of(piles: pd.DataFrame) -> list[str]:
     if unsized := int(piles["biomass_kg"].isna().sum()):
         cautions.append(
             f"Piles with no size, which are counted but add no biomass or smoke: {unsized:,} of "
-            f"{len(piles):,}. The totals are too low by that much."
+            f"{len(piles):,}. The totals are too low by that much. If you have since measured or "
+            "redrawn them, run Estimate fuels again."
         )
     weighed = piles["gross_m3"][piles["biomass_kg"].notna()]
     if weighed.notna().any() and (shapeless := int(weighed.isna().sum())):

@@ -52,5 +52,5 @@ class Fuels(Algorithm):
         from ...core.fuels import estimate_fuels
 
         piles = estimate_fuels(inputs.table(self.INPUT), inputs.settings(FuelSettings), progress)
-        totals = {key: piles[key.lower()].sum() for key in TOTALS}
+        totals = {key: piles[key.lower()].sum(min_count=min(len(piles), 1)) for key in TOTALS}
         return {self.OUTPUT: piles, self.COUNT: len(piles), **totals}

@@ -160,3 +160,9 @@ def test_bad_exports_name_their_cause(export):
         export(POINTS, ".csv")
     with pytest.raises(QgsProcessingException, match="true coordinate reference system"):
         export([shapely.Point(500_000, 4_300_000)])
+
+
+def test_a_gross_volume_that_is_unknown_is_not_zero(run, tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text("pile,volume_m3\n1,4\n2,6\n")
+    totals = run("fuels", INPUT=sheet, VOLUME_SOURCE=1)
+    assert totals["GROSS_M3"] is None and totals["BIOMASS_KG"] > 0
