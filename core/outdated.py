@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .plan.totals import NUMBERS
+from .fuels.names import NUMBERS
 from .spectral.indices import INDICES
 from .spectral.rules import RULE_FIELDS
 

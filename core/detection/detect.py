@@ -17,9 +17,10 @@ from ..vectors import VectorLike, areas_of, read_frame
 from .blocks import Blocks
 from .candidates import TileSearch
 from .form import WEIGHTS
+from .names import MEASURES
 from .rules import KEPT, failed_rules, rejection_reasons
 from .settings import DetectionSettings
-from .table import MEASURES, Columns
+from .table import Columns
 from .tiles import cut_tiles, tiles_near
 
 DEFAULTS = DetectionSettings()

@@ -15,8 +15,9 @@ from ..raster.heights import HeightSource
 from ..vectors import VectorLike, polygons_of, read_frame, with_fields
 from .edges import Edges
 from .ground import ring_reach
+from .names import MEASURES
 from .settings import MeasureSettings
-from .table import MEASURES, Columns, measure_outlines
+from .table import Columns, measure_outlines
 
 DEFAULTS = MeasureSettings()
 MAX_OUTLINE_CELLS = 4000  # across

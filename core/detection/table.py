@@ -10,21 +10,6 @@ from .form import form_faults, form_score
 from .height_measures import height_measures
 from .shape_measures import regularity_measures, size_measures
 
-MEASURES = (
-    "area_m2",
-    "height_m",
-    "diameter_m",
-    "length_m",
-    "width_m",
-    "volume_m3",
-    "shape_m3",
-    "convexity",
-    "circle_iou",
-    "form_score",
-    "coverage",
-    "ground_m",
-    "at_edge",
-)
 DECIMALS = 4  # thresholds test the values that the user sees
 
 Columns = dict[str, np.ndarray]

@@ -68,6 +68,8 @@ POLLUTANTS = {
     "nmhc": "NMHC",
 }
 
+MASSES = ("biomass", "low", "high", "burned", *POLLUTANTS)
+NUMBERS = ("gross_m3", "net_m3", *(f"{name}_kg" for name in MASSES))
 TYPE_FIELD = "fuel_type"
 # What was assumed for each pile stays with it, through any file format, selection or merge.
 ASSUMPTIONS = {

@@ -5,10 +5,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..field_values import field_numbers, find_field
-from ..fuels.names import ASSUMPTIONS, PILE_TYPES, POLLUTANTS, TYPE_FIELD
+from ..fuels.names import ASSUMPTIONS, MASSES, NUMBERS, PILE_TYPES, TYPE_FIELD
 
-MASSES = ("biomass", "low", "high", "burned", *POLLUTANTS)
-NUMBERS = ("gross_m3", "net_m3", *(f"{name}_kg" for name in MASSES))
 NUMERIC_ASSUMPTIONS = ("used_kgm3", "used_pack", "used_soil", "used_burn")
 
 

@@ -6,8 +6,10 @@ from typing import Any
 from qgis.core import QgsGeometry, QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
+from ...core.detection.names import MEASURES
 from ...core.detection.settings import MeasureSettings
 from ...core.errors import SlashPilesError
+from ...core.outdated import outdated_fields
 from ...core.progress import Progress
 from ...core.review import DRAWN, RESHAPED
 from ...processing_provider.adapter.packages import require_essentials
@@ -67,14 +69,10 @@ class Remeasurer(QObject):
 
     def _give_up(self, reason: str) -> None:
         """The old measures would be wrong for the new outline, so they go."""
-        from ...core.detection.table import MEASURES
-
         self._write([dict.fromkeys(MEASURES)] * len(self._waiting))
         self.failed.emit(f"The outline is kept, but not measured. {reason}")
 
     def _write(self, rows: list[dict[str, Any]]) -> None:
-        from ...core.outdated import outdated_fields
-
         waiting, self._waiting, layer = self._waiting, {}, self._store.layer
         blanks = dict.fromkeys(outdated_fields(layer.fields().names()))
         measures = {
