@@ -38,7 +38,8 @@ class TileSearch:
         blocks, grid = self.blocks, self.source.grid
         margins = np.full(4, max(FIRST_MARGIN_M, FIRST_MARGIN_CELLS * grid.resolution))
         heights = self.source.read(blocks.to_cells(self._window(tile, margins)), progress)
-        census = screen(heights, blocks.to_cells(tile))
+        cells = blocks.to_cells(tile)
+        census = screen(heights, cells)
         summary = blocks.summarise(heights)
 
         # Widen each side's margin until no mound that matters is cut there.
@@ -46,11 +47,9 @@ class TileSearch:
         while True:
             progress.check()
             surface = Surface.of(summary, blocks, self.settings.max_height)
-            mounds, territory = find_mounds(surface, blocks, self.settings.max_height)
-            owned = blocks.to_cells(tile).holds(*mounds.peak.T)
-            matters = self._beside(mounds, owned)
+            mounds, territory = find_mounds(surface, blocks, self.settings.max_height, cells)
             cut_sides = self._cut_sides(mounds, summary.box)
-            narrow = cut_sides[matters].any(axis=0) & (margins < widest)
+            narrow = cut_sides.any(axis=0) & (margins < widest)
             if not narrow.any():
                 break
             margins[narrow] = np.minimum(2 * margins[narrow], widest)
@@ -58,7 +57,8 @@ class TileSearch:
 
         is_cut = cut_sides.any(axis=1)
         span = (mounds.bounds[:, 2:] - mounds.bounds[:, :2]) * grid.cell
-        usable = matters & ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
+        owned = cells.holds(*mounds.peak.T)
+        usable = ~is_cut & (span.max(axis=1) <= self.settings.max_span + 2)
         if not np.any(owned & usable):
             return None, census
         return self._measure(
@@ -89,10 +89,11 @@ class TileSearch:
         if not len(wanted):
             return None
         progress.check()
-        delivered = clipped_hulls(outlines, wanted) if self.settings.smooth else outlines[wanted]
+        hulls, smooth = shapely.convex_hull(outlines), self.settings.smooth
+        delivered = clipped_hulls(outlines, hulls, wanted) if smooth else outlines[wanted]
         progress.check()
         table = measure_outlines(
-            delivered, outlines[wanted], heights, grid, self.settings.max_height
+            delivered, outlines[wanted], hulls[wanted], heights, grid, self.settings.max_height
         )
         if not self.outlines_rejected:  # in forest they would take most of the memory
             delivered[rejection_reasons(table, self.settings) != KEPT] = None
@@ -128,13 +129,3 @@ class TileSearch:
         beyond = (mounds.bounds - trusted) * OUTWARD > 0
         beyond |= (self._reach(mounds) - self.blocks.to_cells(window)) * OUTWARD > 0
         return np.asarray(beyond & (np.array(window) != self.blocks.box))
-
-    @staticmethod
-    def _beside(mounds: Mounds, owned: np.ndarray) -> np.ndarray:
-        """The owned mounds, and those that could clip their hulls."""
-        matters = owned.copy()
-        if not owned.all():
-            boxes = shapely.box(*mounds.bounds.T)
-            near, _ = shapely.STRtree(boxes[owned]).query(boxes[~owned])
-            matters[np.flatnonzero(~owned)[near]] = True
-        return matters

@@ -64,15 +64,15 @@ def _slopes(
     dx: np.ndarray, dy: np.ndarray, z: np.ndarray, used: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     weight = used.astype(np.float32)
-    total = np.maximum(weight.sum(axis=1, keepdims=True), 1)
-    u, v, w = (
-        (values - (values * weight).sum(axis=1, keepdims=True) / total) * weight
-        for values in (dx, dy, np.where(used, z, 0))
-    )
+    total = np.maximum(np.einsum("ij->i", weight), 1)
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.asarray((a * b).sum(axis=1))
+        return np.asarray(np.einsum("ij,ij->i", a, b))
 
+    u, v, w = (
+        (values - (dot(values, weight) / total)[:, None]) * weight
+        for values in (dx, dy, np.where(used, z, 0))
+    )
     # Shrinking keeps a short arc of ground from tilting the whole plane.
     uu, uv, vv = dot(u, u) + dot(dx, dx) / 20, dot(u, v), dot(v, v) + dot(dy, dy) / 20
     uw, vw, determinant = dot(u, w), dot(v, w), uu * vv - uv * uv

@@ -44,7 +44,8 @@ def measure_piles(
         box = Box.around(np.vstack([rings, shapely.bounds(outlines[rows])])).within(grid.box)
         heights = source.read(box if all(box.shape) else Box(0, 0, 1, 1), progress)
         census = screen(heights)
-        return measure_outlines(outlines[rows], outlines[rows], heights, grid), census
+        own = outlines[rows]
+        return measure_outlines(own, own, shapely.convex_hull(own), heights, grid), census
 
     squares = pd.DataFrame(bounds[:, :2] // BATCH_CELLS).groupby([1, 0]).indices
     batches = [drawn[rows] for rows in squares.values()]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
+from ..raster.grid import Box
 from .blocks import Blocks
 from .ellipses import Ellipses
 from .groups import group_max, group_min, quantile
@@ -39,14 +41,15 @@ class Mounds:
         return self.waist.scaled(self.foot_radius)
 
 
-def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mounds, Territory]:
-    """The mounds, and a map of the blocks in which each may claim cells."""
+def find_mounds(
+    surface: Surface, blocks: Blocks, max_height: float, tile: Box
+) -> tuple[Mounds, Territory]:
+    """The mounds that matter to a tile of cells, and a map of the blocks that each may claim."""
     members, peak_of = split_into_mounds(surface)
     peaks = members[members == peak_of]
     labels = np.zeros(surface.raised.shape, np.int32)
     labels.flat[peaks] = np.arange(len(peaks))
     owner = labels.take(peak_of).astype(np.intp)
-    labels.flat[peaks] = 0
 
     z, smooth = surface.tops.values.take(members), surface.smooth.take(members)
     count = len(peaks)
@@ -55,45 +58,45 @@ def find_mounds(surface: Surface, blocks: Blocks, max_height: float) -> tuple[Mo
     is_mound = (top - np.minimum(base, top / 2) >= MIN_RELIEF_M) & (
         group_min(z, owner, count) <= max_height
     )
-    kept = is_mound[owner]
-    owner = (np.cumsum(is_mound) - 1)[owner[kept]]
-    members, smooth, peaks, top, base = (
-        members[kept],
-        smooth[kept],
-        peaks[is_mound],
-        top[is_mound],
-        base[is_mound],
-    )
-    count = len(peaks)
-    labels.flat[members] = owner + 1
+    label = np.cumsum(is_mound, dtype=np.int32) * is_mound
+    labels.put(members, label.take(owner))
 
     box, size = surface.tops.box, np.array(blocks.cells)
+    origin = (np.array([box.left, box.top]) + 0.5) * size - blocks.overhang
 
     def middles(flat: np.ndarray) -> np.ndarray:
         row, column = np.divmod(flat, labels.shape[1])
-        return (
-            (np.column_stack([column + box.left, row + box.top]) + 0.5) * size - blocks.overhang
-        ).T
+        return np.stack([column * size[0] + origin[0], row * size[1] + origin[1]])
 
-    xy = middles(members)
+    xy, peak = middles(members), middles(peaks).T
     low = np.column_stack([group_min(axis, owner, count) for axis in xy]) - 1.5 * size
     high = np.column_stack([group_max(axis, owner, count) for axis in xy]) + 1.5 * size
-    crest = surface.smooth.take(peaks)
+    bounds = np.hstack([low, high])
+    matters = is_mound.copy()
+    matters[is_mound] = _beside(bounds[is_mound], tile.holds(*peak[is_mound].T))
+
+    kept = np.flatnonzero(matters.take(owner))
+    owner = (np.cumsum(matters) - 1).take(owner.take(kept))
+    xy, smooth = xy.take(kept, axis=1), smooth.take(kept)
+    crest, base = surface.smooth.take(peaks[matters]), base[matters]
     for _ in range(2):  # the second time, above the ground that the first one found
-        weight = smooth - np.minimum((crest + base) / 2, crest - 0.01)[owner]
+        weight = smooth - np.minimum((crest + base) / 2, crest - 0.01).take(owner)
         above = np.flatnonzero(weight > 0)
-        waist = _waists(xy[:, above], weight[above], owner[above], count, size)
+        waist = _waists(xy.take(above, axis=1), weight[above], owner[above], len(crest), size)
         foot_radius, base = _feet(waist, crest, surface, blocks)
-    mounds = Mounds(
-        np.arange(1, count + 1, dtype=np.int32),
-        middles(peaks).T,
-        top,
-        np.hstack([low, high]),
-        waist.centre,
-        waist.axes,
-        foot_radius,
-    )
+    label, peak, top, bounds = (values[matters] for values in (label, peak, top, bounds))
+    mounds = Mounds(label, peak, top, bounds, waist.centre, waist.axes, foot_radius)
     return mounds, Territory.of(labels, surface, blocks)
+
+
+def _beside(bounds: np.ndarray, owned: np.ndarray) -> np.ndarray:
+    """The owned mounds, and those that could clip their hulls."""
+    matters = owned.copy()
+    if not owned.all():
+        boxes = shapely.box(*bounds.T)
+        near, _ = shapely.STRtree(boxes[owned]).query(boxes[~owned])
+        matters[np.flatnonzero(~owned)[near]] = True
+    return matters
 
 
 def _waists(
@@ -105,7 +108,7 @@ def _waists(
         return np.bincount(owner, values * weight, count) / total
 
     centre = np.stack([mean(xy[0]), mean(xy[1])])
-    dx, dy = xy - centre[:, owner]
+    dx, dy = xy - centre.take(owner, axis=1)
     # Weighted by height, a dome of radius r has a variance of r^2 / 6.
     xx, yy = mean(dx * dx) + block[0] ** 2 / 24, mean(dy * dy) + block[1] ** 2 / 24
     return Ellipses.from_spread(centre.T, 6 * xx, 6 * mean(dx * dy), 6 * yy)

@@ -18,10 +18,11 @@ def size_measures(outlines: np.ndarray, grid: Grid) -> dict[str, np.ndarray]:
     return {"area_m2": area, "diameter_m": diameter, "length_m": length, "width_m": width}
 
 
-def regularity_measures(outlines: np.ndarray, grid: Grid) -> dict[str, np.ndarray]:
-    convexity = shapely.area(outlines) / shapely.area(shapely.convex_hull(outlines))
+def regularity_measures(
+    outlines: np.ndarray, hulls: np.ndarray, grid: Grid
+) -> dict[str, np.ndarray]:
     return {
-        "convexity": convexity,
+        "convexity": shapely.area(outlines) / shapely.area(hulls),
         "circle_iou": _circle_iou(Edges.of(outlines, grid.metric_points)),
     }
 

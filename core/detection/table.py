@@ -18,15 +18,19 @@ Columns = dict[str, np.ndarray]
 def measure_outlines(
     outlines: np.ndarray,
     cell_outlines: np.ndarray,
+    hulls: np.ndarray,
     heights: Cells,
     grid: Grid,
     max_height: float = np.inf,
 ) -> Columns:
-    """Sizes come from `outlines`, regularity from `cell_outlines`. Both are in cell space."""
+    """Sizes come from `outlines`, regularity from `cell_outlines` and their `hulls`.
+
+    All are in cell space.
+    """
     edges, bounds = Edges.of(outlines), shapely.bounds(outlines)
     table = (
         size_measures(outlines, grid)
-        | regularity_measures(cell_outlines, grid)
+        | regularity_measures(cell_outlines, hulls, grid)
         | height_measures(edges, bounds, heights, grid, max_height)
     )
     table["volume_m3"] = table.pop("cell_sum") * table["area_m2"] / shapely.area(outlines)

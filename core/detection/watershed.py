@@ -62,13 +62,13 @@ def _join_humps(
     mound = own = np.arange(len(top))
     while len(saddle):
         best = np.zeros(len(top), np.int64)
+        numbered = saddle | np.arange(len(saddle))
         for side in (left, right):
-            np.maximum.at(best, side, saddle | np.arange(len(saddle)))
+            np.maximum.at(best, side, numbered)
         height = top >> _INDEX_BITS
         depth = height - (best >> (_LEVEL_BITS + _INDEX_BITS))
-        humps = np.flatnonzero(
-            (best > 0) & (depth < np.clip(CLEAR_SHARE * (height - _DATUM_MM), *CLEAR_MM))
-        )
+        is_hump = (best > 0) & (depth < np.clip(CLEAR_SHARE * (height - _DATUM_MM), *CLEAR_MM))
+        humps = np.flatnonzero(is_hump)
         if not len(humps):
             break
         crossing = _index(best[humps])
@@ -76,9 +76,10 @@ def _join_humps(
         target[humps] = left[crossing] + right[crossing] - humps
         target = _roots(np.where((target[target] == own) & (own < target), own, target))
         np.maximum.at(top, target[humps], top[humps])
-        mound, left, right = target[mound], target[left], target[right]
-        apart = left != right
-        left, right, saddle = left[apart], right[apart], saddle[apart]
+        mound, left, right = target.take(mound), target.take(left), target.take(right)
+        # A clear peak stays clear, so a saddle between two of them has no more to say.
+        live = np.flatnonzero((left != right) & (is_hump.take(left) | is_hump.take(right)))
+        left, right, saddle = left.take(live), right.take(live), saddle.take(live)
     return _index(top[mound])[basin]
 
 

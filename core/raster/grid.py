@@ -65,19 +65,32 @@ class Cells:
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The values at whole-number positions. Outside the box, those on its rim."""
-        rows, columns = self.values.shape
-        x = np.minimum(np.maximum(x - self.box.left, 0), columns - 1)  # np.clip is slow to call
-        y = np.minimum(np.maximum(y - self.box.top, 0), rows - 1)
-        return self.values.take(y * columns + x)
+        return self.values.take(self._row_starts(y) + self._columns(x))
 
     def between(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The values at any positions, interpolated between cell middles."""
         left, top = np.floor(x - 0.5), np.floor(y - 0.5)
         across, down = (x - 0.5 - left).astype(np.float32), (y - 0.5 - top).astype(np.float32)
         left, top = left.astype(np.intp), top.astype(np.intp)
-        corners = np.array([self.at(x, y) for y in (top, top + 1) for x in (left, left + 1)])
-        upper, lower = corners[::2] * (1 - across) + corners[1::2] * across
+        west, east, take = self._columns(left), self._columns(left + 1), self.values.take
+        upper, lower = (
+            take(start + west) * (1 - across) + take(start + east) * across
+            for start in map(self._row_starts, (top, top + 1))
+        )
         return np.asarray(upper * (1 - down) + lower * down)
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        return _clamped(x - self.box.left, self.values.shape[1])
+
+    def _row_starts(self, y: np.ndarray) -> np.ndarray:
+        rows, columns = self.values.shape
+        return _clamped(y - self.box.top, rows) * columns
+
+
+def _clamped(indices: np.ndarray, count: int) -> np.ndarray:
+    """In place. np.clip is slow to call."""
+    np.maximum(indices, 0, out=indices)
+    return np.minimum(indices, count - 1, out=indices)
 
 
 @dataclass(frozen=True)
