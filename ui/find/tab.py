@@ -125,11 +125,9 @@ class FindTab(Tab):
     def _load(self, layer: QgsVectorLayer, warnings: list[str]) -> None:
         self.preview.clear()
         project = QgsProject.instance()
-        file = layer.source()
-        earlier = [x for x in project.mapLayers().values() if x.source() == file]
-        if earlier:  # the same file was written again
+        earlier = [x for x in project.mapLayers().values() if x.source() == layer.source()]
+        if earlier:  # the same file was written again, and the run has reopened its layer
             layer = earlier[0]
-            layer.setDataSource(file, layer.name(), layer.providerType())
         else:
             layer.setName(self._layer_name)
             styles.piles(layer)
