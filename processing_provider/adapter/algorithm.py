@@ -17,7 +17,6 @@ from .clouds import QuietClouds
 from .form import Form
 from .inputs import Inputs, ParameterReader
 from .packages import PackageError
-from .reopening import reopen_layers
 
 # By output key: a data frame, a number, or the text of a file. Unwanted outputs are ignored.
 Outputs = dict[str, Any]
@@ -102,6 +101,8 @@ class Algorithm(QuietClouds, Form):
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Outputs:
         """QGIS calls this on its main thread, and before a model's next step."""
+        from .reopening import reopen_layers
+
         for uri in self.written:
             reopen_layers(uri, context)
         return {}

@@ -17,7 +17,6 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.terrain.cloud_file import CloudFile
-from ...core.terrain.pdal import damaged
 
 PROVIDERS = ("pdal", "copc", "vpc")
 # QGIS's history and "Copy as" commands write a cloud as pdal:///path.
@@ -62,6 +61,8 @@ def open_clouds_quietly(
     QGIS's would index the cloud into a copy beside it, and compute statistics in a task that
     never ends on a truncated COPC. Returns what is wrong with each file that does not open.
     """
+    from ...core.terrain.pdal import damaged  # not while QGIS starts
+
     faults = []
     options = QgsPointCloudLayer.LayerOptions(context.transformContext())
     options.skipIndexGeneration = options.skipStatisticsCalculation = True
