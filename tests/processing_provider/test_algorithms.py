@@ -7,7 +7,6 @@ from qgis.core import (
     Qgis,
     QgsApplication,
     QgsField,
-    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
@@ -15,24 +14,14 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QEventLoop, QMetaType
+from qgis.PyQt.QtCore import QMetaType
 
 from slashpiles.processing_provider.provider import ALGORITHMS
+from slashpiles.tests.processing_provider.tasks import in_background
 
 IDS = [algorithm.ID for algorithm in ALGORITHMS]
 MAIN_OUTPUTS = ("OUTPUT", "REFERENCE", "METRICS", "POSTERIOR", "CONVEXITY")
 layer_from = QgsProcessingUtils.mapLayerFromString
-
-
-def in_background(algorithm, parameters, feedback=None):
-    """Runs as the dialog does. Returns whether it succeeded, the results and their context."""
-    context, loop, outcome = QgsProcessingContext(), QEventLoop(), []
-    feedback = feedback or QgsProcessingFeedback()
-    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
-    task.executed.connect(lambda *finished: (outcome.extend(finished), loop.quit()))
-    QgsApplication.taskManager().addTask(task)
-    loop.exec()
-    return *outcome, context
 
 
 @pytest.mark.parametrize("name", IDS)
@@ -42,8 +31,8 @@ def test_an_algorithm_runs_twice_on_one_of_qgis_s_background_threads(provider, j
     pool.setMaxThreadCount(1)  # pyproj crashes only where a thread is used again
     try:
         for _ in range(2):
-            succeeded, results, context = in_background(provider.algorithm(name), jobs[name])
-            assert succeeded
+            context = QgsProcessingContext()
+            results = in_background(provider.algorithm(name), jobs[name], context)
             main = next(results[key] for key in MAIN_OUTPUTS if key in results)
             if not isinstance(main, str):
                 assert main > 0

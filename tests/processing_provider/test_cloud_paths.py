@@ -6,14 +6,13 @@ QGIS would index it into a copy beside it, and on a truncated COPC its statistic
 import pytest
 from qgis.core import (
     QgsApplication,
-    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
-    QgsProcessingFeedback,
 )
-from qgis.PyQt.QtCore import QEventLoop, Qt
+from qgis.PyQt.QtCore import Qt
 
 from slashpiles.benchmarks.hillside import Hillside, write_cloud
+from slashpiles.tests.processing_provider.tasks import in_background
 
 pytestmark = pytest.mark.parametrize("algorithm_id", ["chmfromcloud", "cloudtoplan"])
 
@@ -44,20 +43,11 @@ def outputs(algorithm):
 
 def run_as_the_dialog_does(algorithm, parameters):
     """Returns the parameters as QGIS's history keeps them."""
-    context, feedback, loop, ended = (
-        QgsProcessingContext(),
-        QgsProcessingFeedback(),
-        QEventLoop(),
-        [],
-    )
+    context = QgsProcessingContext()
     assert algorithm.checkParameterValues(parameters, context) == (True, "")
     history = algorithm.asMap(parameters, context)["inputs"]
     assert algorithm.asQgisProcessCommand(parameters, context)[1]
-    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
-    task.executed.connect(lambda succeeded, _: (ended.append(succeeded), loop.quit()))
-    QgsApplication.taskManager().addTask(task)
-    loop.exec()
-    assert ended == [True], feedback.textLog()
+    in_background(algorithm, parameters, context)
     return history
 
 

@@ -3,25 +3,20 @@
 import geopandas as gpd
 import pytest
 from qgis.core import (
-    QgsApplication,
-    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsRasterLayer,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QEventLoop
+
+from slashpiles.tests.processing_provider.tasks import in_background
 
 
 @pytest.fixture
 def in_task(provider, project):
     def run(name, **parameters):
-        context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
+        context = QgsProcessingContext()
         context.setProject(project)
-        task = QgsProcessingAlgRunnerTask(provider.algorithm(name), parameters, context, feedback)
-        task.executed.connect(lambda succeeded, _: loop.exit(succeeded))
-        QgsApplication.taskManager().addTask(task)
-        assert loop.exec(), feedback.textLog()
+        in_background(provider.algorithm(name), parameters, context)
 
     return run
 
